@@ -1,0 +1,1 @@
+"""Speed and accuracy beside other tools. Run each as ``python -m benchmarks.<name>``."""

@@ -1,0 +1,20 @@
+"""The array type used in signatures, and read-only copies for the frozen types."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from mrsclass.core.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+
+
+def frozen(values: ArrayLike, dtype: DTypeLike, name: str) -> Array:
+    """Copy `values` into an array that cannot be written to."""
+    try:
+        array = np.array(values, dtype=dtype, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a regular array of {np.dtype(dtype).name}") from error
+    array.setflags(write=False)
+    return array

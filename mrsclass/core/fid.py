@@ -1,0 +1,104 @@
+"""A scan in the time domain."""
+
+from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from mrsclass.core.arrays import Array, frozen
+from mrsclass.core.axis import ppm_axis
+from mrsclass.core.errors import InputError
+from mrsclass.core.step import Step
+
+MIN_POINTS = 16
+MAX_POINTS = 65_536
+
+# Wide enough for any scanner, narrow enough to catch a value given in the wrong unit.
+_LIMITS = {"dwell_s": (1e-6, 0.02), "frequency_mhz": (1.0, 1500.0), "te_ms": (0.0, 5000.0)}
+
+
+@dataclass(frozen=True, eq=False)
+class Fid:
+    """A free induction decay, in the sign of NIfTI-MRS. It holds no patient details.
+
+    Attributes
+    ----------
+    data : complex, (points,), (transients, points) or (coils, transients, points)
+    dwell_s, frequency_mhz
+        The time between points and the transmitter frequency.
+    te_ms, sequence
+        The echo time and a name such as ``"PRESS"`` or ``"STEAM"``; None where unknown.
+    water
+        The unsuppressed water scan of the same voxel.
+    eddy_corrected
+        Whether eddy currents are already corrected, by the scanner or by a step.
+    simulated
+        Whether the scan was made by `mrsclass.simulation`.
+    reasons
+        Doubts about the scan. Any doubt gives its spectrum the status ``review``.
+    history
+        The steps applied so far.
+    """
+
+    data: Array = field(repr=False)
+    dwell_s: float
+    frequency_mhz: float
+    _: KW_ONLY
+    te_ms: float | None = None
+    water: "Fid | None" = field(default=None, repr=False)
+    sequence: str | None = None
+    nucleus: str = "1H"
+    eddy_corrected: bool = False
+    simulated: bool = False
+    reasons: tuple[str, ...] = ()
+    history: tuple[Step, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        data = frozen(self.data, np.complex128, "the FID")
+        if not 1 <= data.ndim <= 3 or data.size == 0:
+            raise InputError(
+                f"the FID has shape {data.shape}; give (points,), (transients, points) "
+                "or (coils, transients, points)"
+            )
+        if not MIN_POINTS <= data.shape[-1] <= MAX_POINTS:
+            raise InputError(
+                f"the FID has {data.shape[-1]} points on its last axis; "
+                f"{MIN_POINTS} to {MAX_POINTS} are allowed"
+            )
+        if not np.isfinite(data).all():
+            raise InputError("the FID holds NaN or infinite values; export the scan again")
+        if not isinstance(self.water, Fid | None):
+            raise InputError(f"water is a {type(self.water).__name__}; give a Fid or None")
+        object.__setattr__(self, "data", data)
+        for name, (low, high) in _LIMITS.items():
+            value = getattr(self, name)
+            if value is None and name == "te_ms":
+                continue
+            if not (isinstance(value, Real) and low <= float(value) <= high):
+                raise InputError(f"{name} is {value}; {low:g} to {high:g} is allowed")
+            object.__setattr__(self, name, float(value))
+
+    @property
+    def points(self) -> int:
+        """The length of one transient."""
+        return int(self.data.shape[-1])
+
+    @property
+    def width_hz(self) -> float:
+        """The spectral width."""
+        return 1 / self.dwell_s
+
+    @property
+    def time_s(self) -> Array:
+        """The time of each point, from zero."""
+        return np.arange(self.points) * self.dwell_s
+
+    @property
+    def ppm(self) -> Array:
+        """The falling ppm axis of ``fftshift(fft(data))``."""
+        return ppm_axis(self.points, self.dwell_s, self.frequency_mhz)
+
+    def after(self, step: Step, **changes: Any) -> "Fid":
+        """A copy with `changes` made and `step` added to the history."""
+        return replace(self, history=(*self.history, step), **changes)

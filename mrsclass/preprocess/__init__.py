@@ -1,0 +1,1 @@
+"""From a FID to a spectrum."""
