@@ -1,0 +1,126 @@
+"""Density-matrix simulation of coupled protons under ideal pulses and crushers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mrsclass.core.arrays import Array
+from mrsclass.core.axis import ppm_to_hz
+
+SEQUENCES = ("PRESS", "STEAM", "sLASER")
+
+# Headers seldom give these two, so they are TARQUIN's defaults.
+FIRST_ECHO_MS = 12.6
+MIXING_MS = 12.0
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A sequence of `SEQUENCES`, with PRESS's first echo time and STEAM's mixing time."""
+
+    sequence: str
+    te_ms: float
+    first_echo_ms: float
+    mixing_ms: float
+
+
+def resonances(
+    group: Mapping[str, Any], frequency_mhz: float, timing: Timing
+) -> tuple[Array, Array]:
+    """The frequencies in Hz and complex amplitudes of every transition of one group.
+
+    `group` is an entry of ``spin_systems.toml``. An uncoupled proton gives an amplitude of 1.
+    """
+    shifts_hz = ppm_to_hz(np.array(group["ppm"]), frequency_mhz)
+    protons = len(shifts_hz)
+    if protons == 1:
+        return shifts_hz, np.ones(1, complex)
+    # Each state of the unpulsed nuclei only moves the protons' shifts: one system per state.
+    offsets_hz = shifts_hz[None]
+    for other in group.get("others", ()):
+        splittings = np.outer(np.arange(-other["spin"], other["spin"] + 1), other["couplings_hz"])
+        offsets_hz = (offsets_hz[:, None] + splittings).reshape(-1, protons)
+    energies_hz, states = _eigenstates(offsets_hz, group["couplings_hz"])
+    gaps_hz = energies_hz[:, None, :] - energies_hz[:, :, None]
+    raising = states.mT @ _raising(protons) @ states
+    if timing.sequence == "STEAM":
+        density = _stimulated_echo(raising, gaps_hz, states, timing)
+    else:
+        density = _spin_echoes(raising, gaps_hz, states, timing)
+    amplitudes = density * raising.mT / (2 ** (protons - 1) * len(offsets_hz))
+    allowed = np.abs(amplitudes) > 1e-8
+    return gaps_hz[allowed], amplitudes[allowed]
+
+
+def _eigenstates(offsets_hz: Array, couplings: Sequence[Any]) -> tuple[Array, Array]:
+    """Energies (systems, levels) and real eigenvectors, each at the place of a state of its Mz."""
+    systems, protons = offsets_hz.shape
+    spins = _spins(protons)
+    levels = np.arange(len(spins))
+    hamiltonian = np.zeros((systems, len(levels), len(levels)))
+    hamiltonian[:, levels, levels] = offsets_hz @ spins.T
+    for first, second, coupling_hz in couplings:
+        hamiltonian[:, levels, levels] += coupling_hz * spins[:, first] * spins[:, second]
+        opposed = levels[spins[:, first] != spins[:, second]]
+        hamiltonian[:, opposed, opposed ^ (1 << first | 1 << second)] += coupling_hz / 2
+    energies, states = np.empty(hamiltonian.shape[:2]), np.zeros_like(hamiltonian)
+    total = spins.sum(axis=1)
+    for mz in set(total.tolist()):
+        block = levels[total == mz]
+        square = (slice(None), block[:, None], block)
+        energies[:, block], states[square] = np.linalg.eigh(hamiltonian[square])
+    return energies, states
+
+
+def _spin_echoes(raising: Array, gaps_hz: Array, states: Array, timing: Timing) -> Array:
+    """The density matrix after the two echoes of PRESS or the four of semi-LASER."""
+    if timing.sequence == "PRESS":
+        first_ms = min(timing.first_echo_ms, timing.te_ms / 2)
+        echoes_ms = [first_ms, timing.te_ms - first_ms]
+    else:
+        echoes_ms = [timing.te_ms / 4] * 4
+    delays_ms = [(before + after) / 2 for before, after in pairwise([0, *echoes_ms, 0])]
+    flip = states.mT @ states[:, ::-1]
+    density = raising.mT * _evolution(gaps_hz, delays_ms[0])
+    for delay_ms in delays_ms[1:]:
+        density = _turned(density, flip) * _evolution(gaps_hz, delay_ms)
+    return density
+
+
+def _stimulated_echo(raising: Array, gaps_hz: Array, states: Array, timing: Timing) -> Array:
+    """The density matrix after STEAM, doubled because half of every signal is lost."""
+    protons = states.shape[-1].bit_length() - 1
+    quarter_turn = np.array([[1.0, -1.0], [1.0, 1.0]]) / np.sqrt(2)
+    pulse = states.mT @ reduce(np.kron, [quarter_turn] * protons) @ states
+    total = _spins(protons).sum(axis=1)
+    half_echo = _evolution(gaps_hz, timing.te_ms / 2)
+    stored = _turned(raising * half_echo, pulse) * (total[:, None] == total)
+    return -2 * _turned(stored * _evolution(gaps_hz, timing.mixing_ms), pulse) * half_echo
+
+
+def _evolution(gaps_hz: Array, delay_ms: float) -> Array:
+    phases = np.exp(2e-3j * np.pi * delay_ms * gaps_hz[:, 0])
+    return phases[:, None, :] * phases[:, :, None].conj()
+
+
+def _turned(density: Array, pulse: Array) -> Array:
+    return pulse @ density.real @ pulse.mT + 1j * (pulse @ density.imag @ pulse.mT)
+
+
+@cache
+def _spins(protons: int) -> Array:
+    """Iz of each proton in each product state, (states, protons). A set bit means up."""
+    return (np.arange(2**protons)[:, None] >> np.arange(protons) & 1) - 0.5
+
+
+@cache
+def _raising(protons: int) -> Array:
+    """The sum of the protons' raising operators."""
+    operator = np.zeros((2**protons, 2**protons))
+    down, proton = np.nonzero(_spins(protons) < 0)
+    operator[down | 1 << proton, down] = 1
+    return operator
