@@ -1,0 +1,118 @@
+"""The cells of a text table or a workbook, in each way that the file could be split."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from mrsclass.core import ReadError
+
+MAX_TABLE_BYTES = 500_000_000
+MAX_CELLS = 50_000_000
+
+Row: TypeAlias = tuple[int, list[str]]
+
+# In order of preference: a comma may be a decimal mark, and a space part of any cell.
+_SEPARATORS = "\t;|, "
+_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One sheet, or the text split at one separator. `rows` yields (line number, cells)."""
+
+    rows: Callable[[], Iterator[Row]]
+    separator: str = ""
+
+
+def layouts(path: Path) -> list[Layout]:
+    """The candidates for the table in `path`, likeliest first."""
+    if not path.is_file():
+        raise ReadError(f"{path} is not a file; check the path")
+    _refuse_size(path, path.stat().st_size)
+    if path.suffix.lower() in _OTHER_SPREADSHEETS:
+        raise ReadError(f"{path} is a {path.suffix} spreadsheet; save it as .xlsx or CSV")
+    content = path.read_bytes()
+    if content.startswith(b"PK\x03\x04"):
+        return _sheets(path, content)
+    text = _decode(path, content)
+    return [Layout(partial(_text_rows, path, text, mark), mark) for mark in _SEPARATORS]
+
+
+def _refuse_size(path: Path, size: int) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise ReadError(
+            f"{path} holds {size / 1e6:.0f} MB; tables up to {MAX_TABLE_BYTES / 1e6:.0f} MB "
+            "are read, so split it"
+        )
+
+
+def _decode(path: Path, content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if match is None or "\0" in str(match):
+        raise ReadError(f"{path} is not a table; give an .xlsx file, or a CSV file saved as UTF-8")
+    return str(match)
+
+
+def _text_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
+    lines = (line[0] for line in _LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise ReadError(f"{path}, line {start}: {error}; look for an unclosed quote") from error
+
+
+def _sheets(path: Path, content: bytes) -> list[Layout]:
+    from openpyxl import load_workbook
+
+    with _workbook_errors(path):
+        _refuse_size(path, sum(part.file_size for part in zipfile.ZipFile(path).infolist()))
+        book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    return [Layout(partial(_sheet_rows, path, sheet)) for sheet in shown]
+
+
+def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Some programs declare a wrong size.
+    rows, cells = enumerate(sheet.iter_rows(), 1), 0
+    while True:
+        with _workbook_errors(path):
+            line, row = next(rows, (0, None))
+        if row is None:
+            return
+        if (cells := cells + len(row) + 1) > MAX_CELLS:
+            raise ReadError(f"{path} has over {MAX_CELLS:,} cells in a sheet; split it")
+        yield line, [_shown(cell) for cell in row]
+
+
+def _shown(cell: Any) -> str:
+    """A cell as text. A whole number keeps the leading zeros that its format shows."""
+    value = cell.value
+    if type(value) is int and set(cell.number_format) == {"0"}:
+        return str(value).zfill(len(cell.number_format))
+    return "" if value is None else str(value)
+
+
+@contextmanager
+def _workbook_errors(path: Path) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except ReadError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
+        raise ReadError(f"{path} is not a whole .xlsx workbook; save it again") from error

@@ -1,0 +1,227 @@
+"""A cohort as a table with one row per case, and the JSON file beside it."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrsclass.core import GRID_PPM, Array, Cohort, InputError, ReadError
+from mrsclass.core.cohort import STATUSES
+from mrsclass.io.atomic import atomic_path
+from mrsclass.io.table_cases import CASE_HEADERS, CaseColumns, known_text
+from mrsclass.io.tables import Table, column_key, read_table, write_table
+
+FORMAT = "mrsclass table"
+FORMAT_VERSION = 1
+
+_SCAN_HEADERS = ("source", "status", "reasons", "frequency_mhz", "te_ms", "units", "simulated")
+_RESERVED = frozenset(map(column_key, (*CASE_HEADERS, *_SCAN_HEADERS)))
+_QUALITY = re.compile(r"qc[_ ](.+)", re.IGNORECASE)
+_ROW_NUMBERS = re.compile(r"column 1|Unnamed: 0|index|#|no\.?|nr\.?|row", re.IGNORECASE)
+_PPM = re.compile(r"(?:ppm[_ ]?)?([+-]?\d*[.,]?\d+(?:e[+-]?\d+)?)(?: ?ppm)?", re.IGNORECASE)
+_YES = frozenset({"true", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "vero", "waar"})
+_NO = frozenset({"false", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar", ""})
+
+
+def sidecar_path(path: str | os.PathLike[str]) -> Path:
+    """The JSON file that goes with a table."""
+    return Path(path).with_suffix(".json")
+
+
+def write_cohort(cohort: Cohort, path: str | os.PathLike[str]) -> None:
+    """Write the table and, beside it, a JSON file with the exact axis and the protocol."""
+    if Path(path).suffix.lower() == ".json":
+        raise InputError(f"{path} is the name of the file beside the table; end it in .csv")
+    if taken := [name for name in cohort.feature_names if not _is_feature(name)]:
+        raise InputError(f"the feature name {taken[0]!r} has another meaning in a table; rename it")
+    columns = {
+        "case_id": cohort.case_ids,
+        "label": cohort.labels,
+        "group": cohort.groups,
+        "centre": cohort.centres,
+        "source": cohort.sources,
+        **{name: getattr(cohort, name) for name in _SCAN_HEADERS[1:]},
+        **{f"qc_{name}": values for name, values in cohort.quality.items()},
+        **dict(zip(cohort.feature_names, cohort.X.T, strict=True)),
+    }
+    sidecar = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "protocol": cohort.protocol,
+        "metadata": dict(cohort.metadata),
+        "features": cohort.feature_names,
+        "ppm": None if cohort.ppm is None else cohort.ppm.tolist(),
+    }
+    # The JSON takes its place only once the table is whole.
+    with atomic_path(sidecar_path(path)) as temporary:
+        temporary.write_text(json.dumps(sidecar, indent=1) + "\n", encoding="utf-8")
+        write_table(path, {name: values for name, values in columns.items() if values is not None})
+
+
+def read_cohort(
+    path: str | os.PathLike[str], *, label: str | None = None, group: str | None = None
+) -> Cohort:
+    """Read a table of cases, with its JSON file if there is one. A spectrum keeps its own axis.
+
+    Parameters
+    ----------
+    label, group
+        The columns that hold the class and the patient, if they have other names.
+    """
+    expected = filter(None, (*CASE_HEADERS, *_SCAN_HEADERS, label, group))
+    table = read_table(path, expect=expected)
+    who = CaseColumns.of(table, label, group)
+    sidecar = read_sidecar(path)
+    names, notes = _feature_headers(table, who, sidecar.get("features", ()))
+    X = np.column_stack([table.numbers(name) for name in names])
+    ppm = _axis(names, sidecar)
+    if ppm is None and (points := sum(n.lower().startswith("ppm") for n in names)) > len(names) / 2:
+        notes.append(f"only {points} of {len(names)} features are ppm columns, so there is no axis")
+
+    def column(name: str) -> str | None:
+        return None if (header := table.find(name)) in (who.label, who.group) else header
+
+    status = _status(table, column("status"), notes)
+    try:
+        return Cohort(
+            X,
+            known_text(table, who.label),
+            ppm,
+            known_text(table, who.group) if who.group else None,
+            feature_names=names,
+            case_ids=_case_ids(table, who),
+            centres=known_text(table, who.centre) if who.centre else None,
+            sources=table.text(table.find("source")),
+            status=status,
+            reasons=table.text(column("reasons")),
+            units=table.text(column("units")),
+            frequency_mhz=table.numbers(table.find("frequency_mhz")),
+            te_ms=table.numbers(table.find("te_ms")),
+            simulated=_flags(table, table.find("simulated")),
+            quality={
+                match[1].lower() if match[0].isupper() else match[1]: table.numbers(header)
+                for header in table.columns
+                if (match := _QUALITY.fullmatch(header)) and not table.is_text(header)
+            },
+            # The JSON describes these columns only if it lists them all.
+            protocol=sidecar["protocol"]
+            if set(names) <= set(sidecar.get("features", ()))
+            else None,
+            metadata=sidecar.get("metadata", {}),
+            notes=tuple(notes),
+        )
+    except ReadError:
+        raise
+    except InputError as error:
+        raise ReadError(f"{path}: {error}") from error
+
+
+def read_sidecar(table_path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The JSON beside a table; empty if there is none, or it is another program's."""
+    path = sidecar_path(table_path)
+    if not path.is_file() or FORMAT.encode() not in (content := path.read_bytes()):
+        return {}
+    damaged = ReadError(f"{path} is damaged; restore it, or remove it to read the table alone")
+    try:
+        sidecar = json.loads(content)
+        if sidecar["format"] != FORMAT:
+            return {}
+        version = int(sidecar["format_version"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged from error
+    if version > FORMAT_VERSION:
+        raise ReadError(
+            f"{path} has format version {version} and this mrsclass reads up to "
+            f"{FORMAT_VERSION}; upgrade mrsclass"
+        )
+    kinds: dict[str, Any] = {
+        "protocol": str | None,
+        "metadata": dict,
+        "features": list,
+        "ppm": list | None,
+    }
+    if not all(name in sidecar and isinstance(sidecar[name], kind) for name, kind in kinds.items()):
+        raise damaged
+    return dict(sidecar)
+
+
+def header_ppm(header: str) -> float | None:
+    """The chemical shift in a header such as ``ppm_2.010`` or ``2.01``."""
+    match = _PPM.fullmatch(header.replace("−", "-"))
+    return float(match[1].replace(",", ".")) if match else None
+
+
+def _is_feature(header: str) -> bool:
+    return column_key(header) not in _RESERVED and not _QUALITY.fullmatch(header)
+
+
+def _feature_headers(
+    table: Table, who: CaseColumns, listed: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """The columns that are features, and notes on those that were left out."""
+    others = [h for h in table.columns if _is_feature(h) and h not in (who.label, who.group)]
+    # Row numbers would give the label away in a table that is sorted by class.
+    left_out = [
+        h for h in others if h not in listed and (_ROW_NUMBERS.fullmatch(h) or table.is_text(h))
+    ]
+    names = [header for header in others if header not in left_out]
+    if not names:
+        raise ReadError(f"{table.path} has no columns of numbers; give a table of features")
+    note = f"columns of text or row numbers are not features: {', '.join(left_out)}"
+    return names, [note] if left_out else []
+
+
+def _axis(names: list[str], sidecar: dict[str, Any]) -> Array | None:
+    if sidecar.get("features") == names:
+        return sidecar["ppm"]  # type: ignore[no-any-return]
+    shifts = [header_ppm(name) for name in names]
+    counting = [[str(n) for n in range(start, start + len(names))] for start in (0, 1)]
+    if None in shifts or names in counting:
+        return None
+    ppm = np.array(shifts)
+    # Headers are rounded: those of our own grid stand for its exact points.
+    nearest = GRID_PPM[np.abs(ppm[:, None] - GRID_PPM).argmin(axis=1)]
+    return nearest if np.allclose(ppm, nearest, rtol=0, atol=5.1e-4) else ppm
+
+
+def _case_ids(table: Table, who: CaseColumns) -> list[str] | None:
+    first = next(iter(table.columns))
+    header = who.case_id or (first if _ROW_NUMBERS.fullmatch(first) else None)
+    if header is None:
+        return None
+    ids = table.text(header)
+    if header == who.group and len(set(ids)) < len(ids):
+        return [f"{patient}-{row}" for row, patient in enumerate(ids, 1)]
+    seen: dict[str, int] = {}
+    for row, case in enumerate(ids):
+        if not case:
+            raise table.error(row, header, "give every row an id")
+        if (earlier := seen.setdefault(case, row)) != row:
+            remedy = "give each row its own id, and rows of one patient the same group"
+            raise table.error(row, header, f"so is line {table.lines[earlier]}: {remedy}")
+    return ids
+
+
+def _status(table: Table, header: str | None, notes: list[str]) -> list[str] | None:
+    status = [cell.lower() for cell in table.text(header)]
+    if header is None or not any(status):
+        return None
+    if not set(status) & set(STATUSES):
+        notes.append(f"the column {header!r} holds none of {', '.join(STATUSES)} and is not used")
+        return None
+    for row, cell in enumerate(status):
+        if cell not in STATUSES:
+            raise table.error(row, header, f"use {', '.join(STATUSES)}")
+    return status
+
+
+def _flags(table: Table, header: str | None) -> list[bool]:
+    cells = [cell.lower() for cell in table.text(header)]
+    for row, cell in enumerate(cells):
+        if header and cell not in _YES and cell not in _NO:
+            raise table.error(row, header, "use true or false")
+    return [cell in _YES for cell in cells]
