@@ -1,10 +1,14 @@
 """One ordered map, run in this process, on local processes or on a Dask cluster."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from mrsclass.core import InputError, MissingExtraError
 
@@ -56,10 +60,19 @@ class Workers:
         return _with_bar(results, len(items), label) if self.progress else results
 
 
-def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
-    from threadpoolctl import threadpool_limits
+def one_thread() -> AbstractContextManager[Any]:
+    """Keep BLAS on one thread: on arrays as small as ours, more threads only cost time."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
-    with threadpool_limits(limits=1):
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding the pools takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
+    with one_thread():
         return function(item)
 
 

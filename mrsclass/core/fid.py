@@ -1,5 +1,6 @@
 """A scan in the time domain."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -37,6 +38,8 @@ class Fid:
         Whether the scan was made by `mrsclass.simulation`.
     reasons
         Doubts about the scan. Any doubt gives its spectrum the status ``review``.
+    quality
+        Figures that steps have measured, by name.
     history
         The steps applied so far.
     """
@@ -52,6 +55,7 @@ class Fid:
     eddy_corrected: bool = False
     simulated: bool = False
     reasons: tuple[str, ...] = ()
+    quality: Mapping[str, float] = field(default_factory=dict)
     history: tuple[Step, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
