@@ -1,1 +1,43 @@
 """Classifiers and samplers."""
+
+from mrsclass.classify.catalogue import (
+    fit_classifier,
+    gives_probabilities,
+    make_classifier,
+    needs_scaling,
+)
+from mrsclass.classify.freezing import freeze_classifier
+from mrsclass.classify.library import class_scores
+from mrsclass.classify.sampler_catalogue import make_sampler
+from mrsclass.classify.samplers import (
+    Adasyn,
+    BorderlineSmote,
+    BorderlineSmote2,
+    Copier,
+    Smote,
+    SmoteEnn,
+    SmoteTomek,
+    SvmSmote,
+    Undersampler,
+)
+from mrsclass.classify.variants import Variant
+
+__all__ = [
+    "Adasyn",
+    "BorderlineSmote",
+    "BorderlineSmote2",
+    "Copier",
+    "Smote",
+    "SmoteEnn",
+    "SmoteTomek",
+    "SvmSmote",
+    "Undersampler",
+    "Variant",
+    "class_scores",
+    "fit_classifier",
+    "freeze_classifier",
+    "gives_probabilities",
+    "make_classifier",
+    "make_sampler",
+    "needs_scaling",
+]

@@ -1,0 +1,132 @@
+"""The scikit-learn face that all our classifiers share.
+
+A subclass is a dataclass of parameters with one method, `_learn`, from validated cases to a
+predictor. Ensembles call their members' `learn`, so nothing is validated twice.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from mrsclass.classify.cases import Cases
+from mrsclass.classify.parameters import check_parameter
+from mrsclass.core.arrays import Array
+from mrsclass.core.errors import InputError
+from mrsclass.predictors import Chain, Distances, Predictor
+
+Class = TypeVar("Class")
+
+
+@dataclass_transform(eq_default=False, kw_only_default=True, field_specifiers=(field,))
+def parameters(cls: type[Class]) -> type[Class]:
+    """Make a class's annotated attributes its keyword parameters, as scikit-learn wants them."""
+    return dataclass(cls, repr=False, eq=False, kw_only=True)  # type: ignore[call-overload]
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Base of the catalogue's classifiers.
+
+    Attributes
+    ----------
+    predictor_
+        The fitted model: class scores (cases, classes) that sum to one, in `classes_` order.
+    """
+
+    takes_weights: ClassVar[bool] = True
+    """If not, `learn` draws cases by their weights instead."""
+
+    @property
+    def needs_scaling(self) -> bool:
+        """Whether the features should be standardised first."""
+        return self.uses_distances
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """Whether the scores are a model's probabilities, and not votes or margins."""
+        return True
+
+    @property
+    def uses_distances(self) -> bool:
+        """Whether it learns from, and predicts on, distances to the training cases."""
+        return False
+
+    def check_parameters(self) -> None:
+        """Raise `InputError` for a parameter that is out of range."""
+        for name in getattr(self, "__dataclass_fields__", ()):
+            check_parameter(type(self).__name__, name, getattr(self, name))
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from `X` (cases, features). Inner splits keep each of the `groups` together."""
+        self.check_parameters()
+        X, y = self._training_arrays(X, y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("the training cases are all of one class; give two or more")
+        rows = patients = np.arange(len(X))
+        if groups is not None:
+            check_consistent_length(X, groups)
+            patients = np.unique(np.asarray(groups), return_inverse=True)[1]
+        cases = Cases(X, codes, len(self.classes_), rows, patients)
+        rng = np.random.default_rng(getattr(self, "random_state", 0))
+        self.predictor_ = self.learn_from_features(cases, np.ones(len(X)), rng)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Class scores (cases, classes); see `gives_probabilities`."""
+        X = self._new_array(X)
+        return self.predictor_(X)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The class with the highest score."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def learn_from_features(
+        self, cases: Cases, weights: Array, rng: np.random.Generator
+    ) -> Predictor:
+        """Like `learn`, but `cases` and the predictor's input are always features."""
+        if not self.uses_distances:
+            return self.learn(cases, weights, rng)
+        measure = Distances(cases.centre, cases.X - cases.centre)
+        measured = replace(cases, X=measure(cases.X), rows=np.arange(len(cases)))
+        return Chain((measure, self.learn(measured, weights, rng)))
+
+    def learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
+        """Fit to `cases` with positive `weights` of mean one, leaving this object as it is."""
+        if getattr(self, "balanced", False):
+            weights = cases.balance(weights)
+        if not self.takes_weights and np.ptp(weights) > 0:
+            cases = cases.take(cases.draw(weights, rng))
+            weights = np.ones(len(cases))
+        return self._learn(cases, weights, rng)
+
+    def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
+        raise NotImplementedError
+
+    def _training_arrays(self, X: Any, y: Any) -> tuple[Array, Array]:
+        plain_labels = type(y) is np.ndarray and y.dtype.kind in "iuUb"
+        if _is_plain(X) and plain_labels and y.shape == (len(X),):
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+            return X, y
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        return X, y
+
+    def _new_array(self, X: Any) -> Array:
+        unnamed = hasattr(self, "predictor_") and not hasattr(self, "feature_names_in_")
+        if unnamed and _is_plain(X) and X.shape[1] == self.n_features_in_:
+            return X
+        check_is_fitted(self, "predictor_")
+        return validate_data(self, X, dtype=np.float64, reset=False)
+
+
+def _is_plain(X: Any) -> bool:
+    """Whether `X` can skip scikit-learn's validation, which takes longer than a small fit."""
+    shaped = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+    return shaped and bool(np.isfinite(X).all())

@@ -1,0 +1,32 @@
+"""Probabilities from margins, by logistic regression on margins that were held out."""
+
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from mrsclass.classify.cases import Cases
+from mrsclass.classify.library import quietly
+from mrsclass.core.arrays import Array
+from mrsclass.predictors import Affine, Chain, Predictor, Softmax
+
+
+def calibrated(
+    learn_margins: Callable[[Cases, Array], Predictor],
+    cases: Cases,
+    weights: Array,
+    rng: np.random.Generator,
+) -> Predictor:
+    """Platt's scaling on five inner folds; plain margins if a class is too small for that."""
+    margins = learn_margins(cases, weights)
+    splits = list(cases.splits(5, rng))
+    held = np.concatenate([test for _, test in splits]) if splits else np.array([], int)
+    if len(np.unique(cases.codes[held])) < cases.n_classes:
+        return Softmax(margins)
+    unseen = np.concatenate(
+        [learn_margins(cases.take(train), weights[train])(cases.X[test]) for train, test in splits]
+    )
+    scale = unseen.std() or 1.0
+    with quietly():
+        fit = LogisticRegression().fit(unseen / scale, cases.codes[held], weights[held])
+    return Softmax(Chain((margins, Affine(fit.coef_.T / scale, fit.intercept_))))

@@ -1,0 +1,102 @@
+"""A validated training set, with what learners derive from it computed once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mrsclass.core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Training cases in which every class occurs.
+
+    Attributes
+    ----------
+    X
+        Features (cases, features) or, for a learner that `uses_distances`, squared distances to
+        every case of the whole training set.
+    codes
+        Each case's class, from 0.
+    rows
+        Each case's place in the whole training set.
+    patients
+        Each case's patient, from 0.
+    """
+
+    X: Array
+    codes: Array
+    n_classes: int
+    rows: Array
+    patients: Array
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def members(self) -> Array:
+        """One row of ones and zeros per class, (classes, cases)."""
+        return (np.arange(self.n_classes)[:, None] == self.codes).astype(float)
+
+    @cached_property
+    def centre(self) -> Array:
+        return self.X.mean(axis=0)
+
+    @cached_property
+    def gain(self) -> Array:
+        """One over each feature's standard deviation; zero for a constant feature."""
+        spread = self.X.std(axis=0)
+        return 1 / np.where(spread > 1e-12 * np.abs(self.centre), spread, np.inf)
+
+    @cached_property
+    def standardised(self) -> Array:
+        return (self.X - self.centre) * self.gain
+
+    @cached_property
+    def standardised_squares(self) -> Array:
+        return np.square(self.standardised)
+
+    @cached_property
+    def distances(self) -> Array:
+        """Squared distances among these cases, for a learner that `uses_distances`."""
+        return self.X.take(self.rows, axis=1)
+
+    def balance(self, weights: Array) -> Array:
+        """Scale `weights` by the inverse of each class's share of the cases."""
+        return weights * (len(self) / self.n_classes / self.members.sum(axis=1))[self.codes]
+
+    def take(self, chosen: Array) -> "Cases":
+        """The cases at the positions `chosen`, which may repeat."""
+        arrays = {name: getattr(self, name)[chosen] for name in ("X", "codes", "rows", "patients")}
+        return replace(self, **arrays)
+
+    def draw(self, weights: Array, rng: np.random.Generator) -> Array:
+        """Positions drawn with replacement by `weights`; a class that was missed gets one."""
+        chosen = rng.choice(len(self), len(self), p=weights / weights.sum())
+        return np.concatenate([chosen, self._of_missed_classes(chosen, rng)])
+
+    def bootstrap(self, rng: np.random.Generator) -> Array:
+        """How often each case is drawn when whole patients are drawn with replacement."""
+        present, patient = np.unique(self.patients, return_inverse=True)
+        draws = np.bincount(rng.integers(len(present), size=len(present)), minlength=len(present))
+        draws[patient[self._of_missed_classes(np.flatnonzero(draws[patient]), rng)]] = 1
+        return draws[patient]
+
+    def _of_missed_classes(self, chosen: Array, rng: np.random.Generator) -> Array:
+        missed = np.bincount(self.codes[chosen], minlength=self.n_classes) == 0
+        return np.array([rng.choice(np.flatnonzero(row)) for row in self.members[missed]], int)
+
+    def splits(self, folds: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+        """Training and held-out positions, stratified, with each patient on one side.
+
+        A fold that would leave a class out of training is passed over.
+        """
+        _, first, patient = np.unique(self.patients, return_index=True, return_inverse=True)
+        order = np.lexsort((rng.random(len(first)), self.codes[first]))
+        fold_of = (np.argsort(order) % folds)[patient]
+        for fold in range(folds):
+            held = fold_of == fold
+            if held.any() and self.members[:, ~held].any(axis=1).all():
+                yield np.flatnonzero(~held), np.flatnonzero(held)

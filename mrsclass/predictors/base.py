@@ -1,0 +1,106 @@
+"""What every predictor is: a frozen dataclass of plain values that maps rows to rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mrsclass.core.arrays import Array
+from mrsclass.core.errors import InputError
+
+KINDS: dict[str, type["Predictor"]] = {}
+"""Every predictor that can be stored, by the name it has in a model file."""
+
+_BLOCK_VALUES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A fitted function from (cases, inputs) to (cases, outputs).
+
+    Fields are arrays, plain scalars, other predictors or tuples of predictors, and are checked
+    when it is made, because they may come from a file. ``class X(Predictor, kind="x")`` enters
+    a subclass in `KINDS`. Kinds and field names are part of the model format: never rename one.
+    """
+
+    kind: ClassVar[str | None] = None
+
+    def __init_subclass__(cls, *, kind: str | None = None) -> None:
+        cls.kind = kind
+        if kind is not None:
+            KINDS[kind] = cls
+
+    def __call__(self, X: Array) -> Array:
+        raise NotImplementedError
+
+    def choose(self, X: Array) -> Array:
+        """The index of each case's largest output."""
+        return self(X).argmax(axis=1)
+
+    def parts(self) -> Iterator["Predictor"]:
+        """The predictors that this one holds directly."""
+        for field in fields(self):
+            value = getattr(self, field.name)
+            for part in value if isinstance(value, tuple) else (value,):
+                if isinstance(part, Predictor):
+                    yield part
+
+    @property
+    def keeps_training_vectors(self) -> bool:
+        """Whether the values of single training cases can be read from its arrays."""
+        return any(part.keeps_training_vectors for part in self.parts())
+
+    def require(self, condition: Any, rule: str) -> None:
+        """Refuse this predictor unless `condition` holds."""
+        if not condition:
+            raise InputError(f"invalid {self.kind} predictor: {rule}")
+
+    def check_arrays(self, *, integers: tuple[str, ...] = (), **axes: str) -> dict[str, int]:
+        """Make the named fields finite, read-only arrays whose like-named axes agree.
+
+        ``check_arrays(weights="inputs outputs", offset="outputs")`` returns each axis's length.
+        """
+        sizes: dict[str, int] = {}
+        for name, names in axes.items():
+            array = np.asarray(getattr(self, name))
+            whole = name in integers
+            fits = array.dtype.kind in ("iu" if whole else "iuf") and np.isfinite(array).all()
+            labels = names.split()
+            fits = fits and array.ndim == len(labels)
+            for label, size in zip(labels, array.shape, strict=False):
+                fits = fits and sizes.setdefault(label, size) == size
+            if not fits:
+                self.require(False, f"{name} must be finite numbers shaped ({', '.join(labels)})")
+            array = array.astype(np.int64 if whole else np.float64, copy=False).view()
+            array.setflags(write=False)
+            object.__setattr__(self, name, array)
+        return sizes
+
+    def check_parts(self, parts: object) -> None:
+        """Refuse anything but a tuple of one or more predictors."""
+        self.require(
+            isinstance(parts, tuple) and parts and all(isinstance(p, Predictor) for p in parts),
+            "its parts must be one or more predictors",
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Predictor, kind="chain"):
+    """Each step applied to the output of the one before."""
+
+    steps: tuple[Predictor, ...]
+
+    def __post_init__(self) -> None:
+        self.check_parts(self.steps)
+
+    def __call__(self, X: Array) -> Array:
+        for step in self.steps:
+            X = step(X)
+        return X
+
+
+def blocks(X: Array, values_per_row: int) -> list[Array]:
+    """Cut the rows of `X` into blocks whose working arrays stay small."""
+    rows = max(1, _BLOCK_VALUES // max(1, values_per_row))
+    return [X[start : start + rows] for start in range(0, max(1, len(X)), rows)]

@@ -1,0 +1,93 @@
+"""Distances to stored vectors, and the predictors that take those distances as their input.
+
+The split lets an ensemble of hundreds of machines store its vectors, and measure them, once.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrsclass.core.arrays import Array
+from mrsclass.predictors.base import Predictor
+
+
+def squared_distances(X: Array, vectors: Array) -> Array:
+    """Squared Euclidean distances, (cases, vectors). Centre both first, for precision."""
+    distances = X @ vectors.T
+    distances *= -2.0
+    distances += np.einsum("ij,ij->i", X, X)[:, None]
+    distances += np.einsum("ij,ij->i", vectors, vectors)
+    return np.maximum(distances, 0.0, out=distances)
+
+
+@dataclass(frozen=True, eq=False)
+class Distances(Predictor, kind="distances"):
+    """Squared distances to `vectors`, which are stored with `centre` subtracted."""
+
+    centre: Array
+    vectors: Array
+
+    def __post_init__(self) -> None:
+        self.check_arrays(centre="inputs", vectors="vectors inputs")
+
+    @property
+    def keeps_training_vectors(self) -> bool:
+        return True
+
+    def __call__(self, X: Array) -> Array:
+        return squared_distances(X - self.centre, self.vectors)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMachine(Predictor, kind="kernel-machine"):
+    """Margins from a weighted sum of Gaussian kernels over some `columns` of the distances."""
+
+    columns: Array
+    gamma: Array
+    weights: Array
+    offset: Array
+
+    def __post_init__(self) -> None:
+        self.check_arrays(
+            columns="vectors",
+            gamma="",
+            weights="vectors outputs",
+            offset="outputs",
+            integers=("columns",),
+        )
+        self.require(self.gamma > 0, "gamma must be positive")
+
+    def __call__(self, X: Array) -> Array:
+        return np.exp(-self.gamma * X[:, self.columns]) @ self.weights + self.offset
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours(Predictor, kind="neighbours"):
+    """The mean of the class `shares` of the `count` nearest among some `columns`."""
+
+    columns: Array
+    shares: Array
+    count: int
+    by_distance: bool
+
+    def __post_init__(self) -> None:
+        sizes = self.check_arrays(
+            columns="vectors", shares="vectors classes", integers=("columns",)
+        )
+        self.require(
+            isinstance(self.count, int) and 1 <= self.count <= sizes["vectors"],
+            "count must lie between one and the number of vectors",
+        )
+
+    def __call__(self, X: Array) -> Array:
+        # Dropping the last digits makes equal distances equal, whatever the batch or machine,
+        # and the stable sort then always prefers the same neighbour.
+        distances = X[:, self.columns]
+        unit = 1e-10 * distances.max(axis=1, keepdims=True) + np.finfo(float).tiny
+        distances = np.rint(distances / unit)
+        nearest = np.argsort(distances, axis=1, kind="stable")[:, : self.count]
+        votes = self.shares[nearest]
+        if not self.by_distance:
+            return votes.mean(axis=1)
+        weights = 1 / np.sqrt(np.take_along_axis(distances, nearest, axis=1) + 1e-20)
+        return np.einsum("ik,ikc->ic", weights / weights.sum(axis=1, keepdims=True), votes)

@@ -1,0 +1,74 @@
+"""Predictors that combine several answers into one."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from mrsclass.core.arrays import Array
+from mrsclass.predictors.base import Predictor
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Predictor, kind="sum"):
+    """The weighted sum of the members' outputs."""
+
+    members: tuple[Predictor, ...]
+    weights: Array
+
+    def __post_init__(self) -> None:
+        self.check_parts(self.members)
+        count = self.check_arrays(weights="members")["members"]
+        self.require(count == len(self.members), "each member needs one weight")
+
+    def __call__(self, X: Array) -> Array:
+        terms = (w * member(X) for member, w in zip(self.members, self.weights, strict=True))
+        return sum(terms, start=np.zeros(()))
+
+
+@dataclass(frozen=True, eq=False)
+class Vote(Predictor, kind="vote"):
+    """Each class's share of a weighted vote in which every member names one class."""
+
+    members: tuple[Predictor, ...]
+    weights: Array
+    classes: int
+
+    def __post_init__(self) -> None:
+        self.check_parts(self.members)
+        count = self.check_arrays(weights="members")["members"]
+        self.require(
+            count == len(self.members) and (self.weights > 0).all(),
+            "each member needs one positive weight",
+        )
+        self.require(
+            isinstance(self.classes, int) and 1 <= self.classes <= 10_000,
+            "classes must be a count of at most 10,000",
+        )
+
+    def __call__(self, X: Array) -> Array:
+        rows, votes = np.arange(len(X)), np.zeros((len(X), self.classes))
+        for member, weight in zip(self.members, self.weights, strict=True):
+            votes[rows, member.choose(X)] += weight
+        return votes / self.weights.sum()
+
+
+@dataclass(frozen=True, eq=False)
+class OneAgainstOne(Predictor, kind="one-against-one"):
+    """Class logits from margins for the pairs (0, 1), (0, 2) … (1, 2) …, positive for the first.
+
+    A class's logit is the number of pairs it wins; its margins, squeezed into ±1/3, break ties.
+    """
+
+    margins: Predictor
+
+    def __post_init__(self) -> None:
+        self.check_parts((self.margins,))
+
+    def __call__(self, X: Array) -> Array:
+        margins = self.margins(X)
+        classes = round((1 + np.sqrt(1 + 8 * margins.shape[1])) / 2)
+        first, second = np.eye(classes)[np.array(list(combinations(range(classes), 2))).T]
+        wins = (margins >= 0) @ first + (margins < 0) @ second
+        confidence = margins @ (first - second)
+        return wins + confidence / (3 * (np.abs(confidence) + 1))
