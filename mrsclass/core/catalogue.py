@@ -5,9 +5,11 @@ The text is parsed and never evaluated, so a file cannot name code to run or imp
 
 import ast
 import inspect
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from typing import Any, Generic, TypeVar
 
 from mrsclass.core.errors import InputError
@@ -106,6 +108,17 @@ def check_parameters(spec: Spec, allowed: Collection[str]) -> None:
         if key not in allowed:
             remedy = f"use {', '.join(allowed)}" if allowed else "it takes none"
             raise InputError(f"{spec.name} has no parameter {key!r}; {remedy}")
+
+
+def check_number(
+    owner: str, key: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False
+) -> None:
+    """Raise `InputError` unless the parameter `key` of `owner` is a number in the range."""
+    number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (number and low <= value <= high and value < math.inf):
+        span = f"from {low:g} to {high:g}" if high < math.inf else f"of {low:g} or more"
+        kind = "whole number" if whole else "number"
+        raise InputError(f"{key} of {owner} is {value!r}; give a {kind} {span}")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,60 @@
+"""The feature steps that are not affine maps, or would be wasteful as one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrsclass.core.arrays import Array
+from mrsclass.predictors.base import Predictor
+
+
+@dataclass(frozen=True, eq=False)
+class Select(Predictor, kind="select"):
+    """Some of the columns."""
+
+    columns: Array
+
+    def __post_init__(self) -> None:
+        self.check_arrays(columns="outputs", integers=("columns",))
+
+    def __call__(self, X: Array) -> Array:
+        return X.take(self.columns, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Impute(Predictor, kind="impute"):
+    """Each NaN replaced by its column's entry in `values`."""
+
+    values: Array
+
+    def __post_init__(self) -> None:
+        self.check_arrays(values="inputs")
+
+    def __call__(self, X: Array) -> Array:
+        return np.where(np.isnan(X), self.values, X)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale(Predictor, kind="scale"):
+    """``(X − centre) / scale``."""
+
+    centre: Array
+    scale: Array
+
+    def __post_init__(self) -> None:
+        self.check_arrays(centre="inputs", scale="inputs")
+        self.require((self.scale > 0).all(), "its scale must be positive")
+
+    def __call__(self, X: Array) -> Array:
+        return (X - self.centre) / self.scale
+
+
+@dataclass(frozen=True, eq=False)
+class Snv(Predictor, kind="snv"):
+    """Each row less its mean, over its sample standard deviation. A flat row becomes zeros."""
+
+    def __call__(self, X: Array) -> Array:
+        mean = X.mean(axis=1, keepdims=True)
+        centred = X - mean
+        spread = np.sqrt((centred**2).sum(axis=1, keepdims=True) / max(X.shape[1] - 1, 1))
+        return centred / np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
