@@ -1,0 +1,197 @@
+"""Pairing metabolite scans with water scans, on evidence and never by a guess."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from mrsclass.io import naming
+from mrsclass.io.survey import Entry
+
+# Further apart than this, two scans are not of one session.
+_SESSION_PPM = 1.0
+# Without a shared name, the frequency must agree as closely as drift and a new shim allow.
+_DRIFT_PPM = 0.15
+# More candidates than this are ambiguous unseen, which keeps the cost linear.
+_MAX_CANDIDATES = 32
+
+_REMEDY = "name the right one with the water option or a manifest"
+
+
+@dataclass(frozen=True)
+class Match:
+    """A scan's water scan, or the doubt that left it without one."""
+
+    water: Entry | None = None
+    doubt: str = ""
+
+
+def conflict(scan: Entry, water: Entry) -> str:
+    """What in the headers speaks against a pair; empty if nothing does."""
+    for aspect in ("patient", "study", "voxel"):
+        ours, theirs = getattr(scan.origin, aspect), getattr(water.origin, aspect)
+        if ours and theirs and ours != theirs:
+            return f"another {aspect}"
+    return "another frequency" if _apart_ppm(scan, water) > _SESSION_PPM else ""
+
+
+def pair(entries: Sequence[Entry]) -> dict[Entry, Match]:
+    """Match the metabolite scans that lack water. Those with no candidate are left out.
+
+    The rules run from the strongest evidence to the weakest, and each sees only the scans and
+    water scans that are still free.
+    """
+    waters = [entry for entry in entries if entry.is_water]
+    scans = [entry for entry in entries if not (entry.is_water or entry.has_water)]
+    matches: dict[Entry, Match] = {}
+    for key, choose in _RULES:
+        if not (scans and waters):
+            break
+        candidates = _grouped(waters, key)
+        claimed: set[Entry] = set()
+        for shared, group in _grouped(scans, key).items():
+            if shared in candidates and (found := choose(group, candidates[shared])):
+                matches |= found
+                # A water scan with a namesake is not on offer to others, even if it went unused.
+                used = {match.water for match in found.values() if match.water}
+                claimed.update(candidates[shared] if choose is _by_name else used)
+        scans = [scan for scan in scans if scan not in matches]
+        waters = [water for water in waters if water not in claimed]
+    return matches
+
+
+def _grouped(
+    entries: Iterable[Entry], key: Callable[[Entry], Hashable]
+) -> dict[Hashable, list[Entry]]:
+    groups: dict[Hashable, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if (shared := key(entry)) is not None:
+            groups[entry.format, shared].append(entry)
+    return groups
+
+
+def _apart_ppm(scan: Entry, water: Entry) -> float:
+    return abs(water.frequency_mhz / scan.frequency_mhz - 1) * 1e6
+
+
+def _same_te(scan: Entry, water: Entry) -> bool:
+    return scan.te_ms is None or water.te_ms is None or abs(scan.te_ms - water.te_ms) < 0.5
+
+
+def _series_apart(scan: Entry, water: Entry) -> float | None:
+    ours, theirs = scan.origin.series_number, water.origin.series_number
+    return None if ours is None or theirs is None else abs(ours - theirs)
+
+
+_TIE_BREAKS: tuple[Callable[[Entry, Entry], bool], ...] = (
+    _same_te,
+    lambda scan, water: _series_apart(scan, water) == 0,
+    lambda scan, water: _apart_ppm(scan, water) < 0.005,
+    lambda scan, water: _series_apart(scan, water) == 1,
+)
+
+
+def _the_one(scan: Entry, waters: list[Entry]) -> Match:
+    if len(waters) <= _MAX_CANDIDATES:
+        for holds in _TIE_BREAKS:
+            waters = [water for water in waters if holds(scan, water)] or waters
+    if len(waters) == 1:
+        return Match(waters[0])
+    return Match(doubt=f"{len(waters)} water scans fit equally, so none was used; {_REMEDY}")
+
+
+def _by_name(scans: list[Entry], waters: list[Entry]) -> dict[Entry, Match]:
+    """Namesakes are a pair unless their headers disagree."""
+    matches = {}
+    for scan in scans:
+        if scan.problem:
+            matches[scan] = Match()
+        elif len(waters) > _MAX_CANDIDATES:
+            matches[scan] = _the_one(scan, waters)
+        elif fitting := [w for w in waters if not (w.problem or conflict(scan, w))]:
+            matches[scan] = _the_one(scan, fitting)
+        elif waters[0].problem:
+            matches[scan] = Match(doubt="its water scan cannot be read and was not used")
+        else:
+            why = conflict(scan, waters[0])
+            matches[scan] = Match(doubt=f"the water scan of its name is of {why} and was not used")
+    return matches
+
+
+def _by_header(scans: list[Entry], waters: list[Entry]) -> dict[Entry, Match]:
+    """Scans of one voxel or study are a pair if nothing disagrees, frequency and TE included."""
+    matches = {}
+    for scan in scans:
+        fitting = waters
+        if len(waters) <= _MAX_CANDIDATES:
+            fitting = [water for water in waters if _agree(scan, water)]
+        if fitting:
+            matches[scan] = _the_one(scan, fitting)
+    return matches
+
+
+def _agree(scan: Entry, water: Entry) -> bool:
+    close = _apart_ppm(scan, water) <= _DRIFT_PPM
+    return close and _same_te(scan, water) and not conflict(scan, water)
+
+
+def _by_elimination(scans: list[Entry], waters: list[Entry]) -> dict[Entry, Match]:
+    """The last scan of a folder takes a water scan that agrees and is not named for another."""
+    if len(scans) > 1 or scans[0].problem:
+        return {}
+    scan = scans[0]
+    fitting = [
+        water
+        for water in waters
+        if not water.problem and _agree(scan, water) and _related(scan, water)
+    ]
+    if fitting:
+        return {scan: _the_one(scan, fitting)}
+    doubt = f"a water scan lies beside it, but nothing shows that it belongs to it; {_REMEDY}"
+    return {scan: Match(doubt=doubt)}
+
+
+def _related(scan: Entry, water: Entry) -> bool:
+    """Whether the study is known to be the same, or one name only adds to the other."""
+    ours, theirs = set(scan.name.words), set(water.name.words)
+    return bool(scan.origin.study and water.origin.study) or ours <= theirs or theirs <= ours
+
+
+@lru_cache(maxsize=4096)
+def home(folder: Path) -> Hashable:
+    """What folders share that differ only by a word for water or metabolites.
+
+    That holds for ``p1/press`` and ``p1/press_ref``, and for ``p1`` and ``p1/water``.
+    """
+    name = naming.parse(folder.name)
+    if not name.words and name.water is not None:
+        folder, name = folder.parent, naming.parse(folder.parent.name)
+    return folder.parent, name.words
+
+
+def _voxel(entry: Entry, place: Hashable) -> Hashable:
+    origin = entry.origin
+    return (place, origin.patient, origin.study, origin.voxel) if origin.voxel else None
+
+
+def _series(entry: Entry) -> Hashable:
+    return (entry.path.parent, entry.origin.series) if entry.origin.series else None
+
+
+def _study(entry: Entry) -> Hashable:
+    return _voxel(entry, (entry.path.parent.parent, entry.origin.study or entry.name.words))
+
+
+_Choose = Callable[[list[Entry], list[Entry]], dict[Entry, Match]]
+
+# What a pair must share, and how to choose among the scans that share it.
+_RULES: tuple[tuple[Callable[[Entry], Hashable], _Choose], ...] = (
+    (lambda entry: (entry.path.parent, entry.name.words), _by_name),
+    (_series, _by_header),
+    (lambda entry: _voxel(entry, entry.path.parent), _by_header),
+    (lambda entry: (home(entry.path.parent), entry.name.words), _by_name),
+    (lambda entry: _voxel(entry, home(entry.path.parent)), _by_header),
+    (_study, _by_header),
+    (lambda entry: home(entry.path.parent), _by_elimination),
+)

@@ -1,0 +1,68 @@
+"""Telling unsuppressed water from a metabolite scan by the signal alone."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from mrsclass.core.arrays import Array
+from mrsclass.core.axis import hz_to_ppm
+
+# Bounds on `water_dominance`. Between them, only a file's name can decide.
+SURELY_WATER = 400.0
+POSSIBLY_WATER = 5.0
+
+_WINDOW_S = 0.25
+_FRAME_GAP = 8.0
+
+
+def water_dominance(data: Array, dwell_s: float, frequency_mhz: float) -> float:
+    """The height of the water peak over that of the tallest peak at 0.5–3.4 ppm.
+
+    `data` is (..., points). Magnitudes are averaged, so coils and transients need no phasing.
+    """
+    rows = data.reshape(-1, data.shape[-1])
+    window, water, metabolites = _bands(rows.shape[1], dwell_s, round(frequency_mhz, 1))
+    if not (water.size and metabolites.size):
+        return 0.0
+    if len(rows) > 8:
+        rows = rows[np.argsort(np.abs(rows[:, :16]).sum(axis=1))[-8:]]
+    spectrum = np.abs(np.fft.fft(rows[:, : len(window)] * window)).sum(axis=0)
+    tallest = spectrum[metabolites].max()
+    return float(spectrum[water].max() / tallest) if tallest > 0 else 0.0
+
+
+@lru_cache(maxsize=64)
+def _bands(points: int, dwell_s: float, frequency_mhz: float) -> tuple[Array, Array, Array]:
+    """A window and the FFT bins of water and metabolites.
+
+    The window starts at zero: it is the step at the start of a FID that spreads the tails of
+    water under the metabolites.
+    """
+    points = min(points, max(64, 2 ** round(np.log2(_WINDOW_S / dwell_s))))
+    ppm = hz_to_ppm(np.fft.fftfreq(points, dwell_s), frequency_mhz)
+    rise = np.minimum(np.arange(points) * dwell_s * frequency_mhz / 2.5, 1)
+    window = np.sin(rise * np.pi / 2) ** 2 * np.cos(np.arange(points) / points * np.pi / 2) ** 2
+    return window, np.flatnonzero(abs(ppm - 4.7) < 0.6), np.flatnonzero((ppm > 0.5) & (ppm < 3.4))
+
+
+def separate_frames(
+    data: Array, dwell_s: float, frequency_mhz: float
+) -> tuple[Array, Array | None]:
+    """Split (..., transients, points) into metabolite and water frames, wherever those lie.
+
+    Blank frames, with which converters pad, are dropped. The water is None if there is none.
+    """
+    levels = np.abs(data[..., :64]).mean(axis=-1).reshape(-1, data.shape[-2]).mean(axis=0)
+    if not (np.isfinite(levels).all() and levels.any() and dwell_s > 0 and frequency_mhz >= 1):
+        return data, None
+    if not levels.all():
+        data, levels = data[..., levels > 0, :], levels[levels > 0]
+    ranked = np.sort(levels)
+    gaps = ranked[1:] / ranked[:-1]
+    if gaps.size and gaps.max() > _FRAME_GAP:
+        strong = levels > ranked[gaps.argmax()]
+        water = data[..., strong, :]
+        # So far above the other frames, water needs to stand out less in its own spectrum.
+        if water_dominance(water, dwell_s, frequency_mhz) > SURELY_WATER / _FRAME_GAP:
+            return data[..., ~strong, :], water
+    return data, None
