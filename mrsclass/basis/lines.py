@@ -96,6 +96,28 @@ def simulate(
     return Basis(chosen, frequency_mhz, te_ms, spelling, lines)
 
 
+def sampled(
+    frequency_mhz: float,
+    te_ms: float,
+    sequence: str,
+    names: tuple[str, ...],
+    dwell_s: float,
+    points: int,
+) -> Array:
+    """`simulate` and `Basis.fids` in one, read-only and shared by the scans of one scanner."""
+    # From 1.5 T up, rounding moves no line by more than 0.0003 ppm.
+    return _sampled(round(frequency_mhz, 2), te_ms, sequence, names, dwell_s, points)
+
+
+@lru_cache(maxsize=16)
+def _sampled(
+    mhz: float, te_ms: float, sequence: str, names: tuple[str, ...], dwell_s: float, points: int
+) -> Array:
+    fids = simulate(mhz, te_ms, sequence=sequence, names=names).fids(np.arange(points) * dwell_s)
+    fids.setflags(write=False)
+    return fids
+
+
 def gaussian(time_s: Array, fwhm_hz: float) -> Array:
     """The decay that makes a Gaussian line of `fwhm_hz` at half height."""
     return np.exp(-((np.pi * fwhm_hz * time_s) ** 2) / (4 * math.log(2)))

@@ -1,0 +1,44 @@
+"""mrsclass simulate"""
+
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from shlex import quote
+from typing import Annotated
+
+import typer
+
+from mrsclass.cli.options import Seed
+
+
+class Kind(StrEnum):
+    adult = "adult"
+    paediatric = "paediatric"
+    adult_test = "adult-test"
+    normal = "normal"
+
+
+def run(
+    kind: Annotated[Kind, typer.Argument(case_sensitive=False, help="The cohort to simulate.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the scans.")
+    ],
+    cases: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Default: 211 adult, 90 paediatric, 97 adult-test, 20 normal.", metavar="N"
+        ),
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Write a simulated cohort as raw scanner files, with labels.csv."""
+    from mrsclass import simulation
+
+    make = getattr(simulation, kind.name)
+    scans = make(seed=seed) if cases is None else make(cases, seed=seed)
+    labels = simulation.write_clinic(scans, output)
+    counts = ", ".join(f"{name} {n}" for name, n in Counter(s.label for s in scans).most_common())
+    typer.echo(f"Wrote {len(scans)} simulated scan{'s' * (len(scans) > 1)} ({counts}) to {output}")
+    typer.echo(
+        f"Next: mrsclass convert {quote(str(output))} --labels {quote(str(labels))} -o spectra.csv"
+    )

@@ -1,0 +1,152 @@
+"""One scan from given concentrations and distortions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrsclass.basis import BROAD
+from mrsclass.basis.lines import gaussian, sampled
+from mrsclass.basis.water import WATER_MM, water_attenuation
+from mrsclass.core import Array, Fid, InputError, ppm_axis
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acquisition:
+    """How a scan is recorded. The default is the paediatric study's protocol."""
+
+    frequency_mhz: float = 63.87
+    te_ms: float = 30.0
+    sequence: str = "PRESS"
+    points: int = 1024
+    width_hz: float = 1000.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distortions:
+    """What stands between the concentrations and the scan. The default is a clean scan.
+
+    Attributes
+    ----------
+    lorentzian_hz, gaussian_hz
+        The two widths at half height of every Voigt line.
+    snr
+        The tallest point of the real, undistorted spectrum in 0.5–4.0 ppm over the noise's SD.
+    shift_ppm, phase_deg
+        Added to every position and phase, in the water scan too.
+    water_phase_deg
+        A further phase of the water scan alone, as when a scanner phases each separately.
+    eddy_rad, eddy_decay_ms
+        A phase error in both scans that grows from zero to `eddy_rad`.
+    residual_water
+        The height of what suppression left of the water, over that of the tallest peak.
+    variation
+        How far each signal strays from the basis. At 1, metabolites move by 0.003 ppm (SD) and
+        gain up to 1 Hz; broad components move by 0.01 ppm and gain up to 0.03 ppm.
+    gain
+        The receiver's scale.
+    """
+
+    lorentzian_hz: float = 2.0
+    gaussian_hz: float = 3.0
+    snr: float = np.inf
+    shift_ppm: float = 0.0
+    phase_deg: float = 0.0
+    water_phase_deg: float = 0.0
+    eddy_rad: float = 0.0
+    eddy_decay_ms: float = 60.0
+    residual_water: float = 0.0
+    variation: float = 0.0
+    gain: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name in ("snr", "eddy_decay_ms", "gain"):
+            if not getattr(self, name) > 0:
+                raise InputError(f"{name} is {getattr(self, name)}; give a positive number")
+        for name in ("lorentzian_hz", "gaussian_hz", "variation"):
+            if not getattr(self, name) >= 0:
+                raise InputError(f"{name} is {getattr(self, name)}; give zero or more")
+
+
+def make_scan(
+    concentrations: Mapping[str, float],
+    acquisition: Acquisition | None = None,
+    distortions: Distortions | None = None,
+    *,
+    water: bool = True,
+    seed: int | np.random.Generator = 0,
+) -> Fid:
+    """Simulate a water-suppressed scan of `concentrations` in mM, by basis name.
+
+    With `water`, it carries the unsuppressed scan that `mrsclass.quantify` scales to.
+    """
+    setup, faults = acquisition or Acquisition(), distortions or Distortions()
+    if not concentrations:
+        raise InputError('no concentrations were given; pass, for example, {"NAA": 10, "Cr": 7}')
+    if not setup.width_hz > 0:
+        raise InputError(f"width_hz is {setup.width_hz}; give a positive number")
+    random = np.random.default_rng(seed)
+    blank = Fid(
+        np.zeros(max(setup.points, 0)),
+        1 / setup.width_hz,
+        setup.frequency_mhz,
+        te_ms=setup.te_ms,
+        sequence=setup.sequence,
+        simulated=True,
+    )
+    time_s = blank.time_s
+    shape = np.exp(-np.pi * faults.lorentzian_hz * time_s) * gaussian(time_s, faults.gaussian_hz)
+    signal = _mixture(concentrations, setup, faults.variation, time_s, random) * shape
+    height = _tallest(signal, blank)
+    signal = signal + faults.residual_water * height * _residual_water(shape, blank, random)
+
+    phase = (
+        np.radians(faults.phase_deg) - 2 * np.pi * faults.shift_ppm * setup.frequency_mhz * time_s
+    )
+    phase += faults.eddy_rad * (1 - np.exp(-1000 * time_s / faults.eddy_decay_ms))
+    receiver = faults.gain * np.exp(1j * phase)
+    noise_sd = height / faults.snr / np.sqrt(setup.points)
+    data = (signal + noise_sd * _noise(setup.points, random)) * receiver
+    if not water:
+        return replace(blank, data=data)
+    reference = 2 * WATER_MM * water_attenuation(setup.te_ms) * shape
+    # A water scan has a sixteenth of the averages.
+    reference = reference + 4 * noise_sd * _noise(setup.points, random)
+    reference *= receiver * np.exp(1j * np.radians(faults.water_phase_deg))
+    return replace(blank, data=data, water=replace(blank, data=reference))
+
+
+def _mixture(
+    concentrations: Mapping[str, float],
+    setup: Acquisition,
+    variation: float,
+    time_s: Array,
+    random: np.random.Generator,
+) -> Array:
+    names, mhz = tuple(concentrations), setup.frequency_mhz
+    fids = sampled(mhz, setup.te_ms, setup.sequence, names, 1 / setup.width_hz, setup.points)
+    broad = np.isin(names, BROAD)
+    shifts_hz = random.normal(0, np.where(broad, 0.01, 0.003) * mhz)
+    widths_hz = random.uniform(0, np.where(broad, 0.03 * mhz, 1.0))
+    per_point = np.exp(variation * np.pi * (2j * shifts_hz - widths_hz) * time_s[1])
+    strays = np.vander(per_point, setup.points, increasing=True)
+    return np.array(list(concentrations.values()), float) @ (fids * strays)
+
+
+def _tallest(signal: Array, scan: Fid) -> float:
+    points = 2 * scan.points
+    spectrum = np.fft.fftshift(np.fft.fft(signal, points)).real - signal[0].real / 2
+    ppm = ppm_axis(points, scan.dwell_s, scan.frequency_mhz)
+    return float(np.abs(spectrum[(ppm >= 0.5) & (ppm <= 4.0)]).max(initial=0))
+
+
+def _residual_water(shape: Array, scan: Fid, random: np.random.Generator) -> Array:
+    """Three lines of any phase, as suppression leaves them, with a height of 1 together."""
+    hz = random.normal(0, 0.03 * scan.frequency_mhz, 3)
+    rates = np.pi * (2j * hz - random.uniform(1, 5, 3))
+    lines = _noise(3, random) @ np.exp(np.outer(rates, scan.time_s)) * shape
+    return lines / np.abs(np.fft.fft(lines)).max()
+
+
+def _noise(points: int, random: np.random.Generator) -> Array:
+    return random.standard_normal(2 * points).view(complex)
