@@ -18,6 +18,7 @@ from mrsclass.classify.parameters import check_parameter
 from mrsclass.core.arrays import Array
 from mrsclass.core.errors import InputError
 from mrsclass.predictors import Chain, Distances, Predictor
+from mrsclass.predictors.distances import squared_distances
 
 Class = TypeVar("Class")
 
@@ -92,8 +93,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Like `learn`, but `cases` and the predictor's input are always features."""
         if not self.uses_distances:
             return self.learn(cases, weights, rng)
-        measure = Distances(cases.centre, cases.X - cases.centre)
-        measured = replace(cases, X=measure(cases.X), rows=np.arange(len(cases)))
+        measure = Distances(cases.centre, cases.centred)
+        distances = squared_distances(cases.centred, cases.centred)
+        measured = replace(cases, X=distances, rows=np.arange(len(cases)))
         return Chain((measure, self.learn(measured, weights, rng)))
 
     def learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:

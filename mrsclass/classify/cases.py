@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mrsclass.core.arrays import Array
+from mrsclass.predictors.trees import single
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +46,18 @@ class Cases:
         return self.X.mean(axis=0)
 
     @cached_property
+    def centred(self) -> Array:
+        return self.X - self.centre
+
+    @cached_property
     def gain(self) -> Array:
         """One over each feature's standard deviation; zero for a constant feature."""
-        spread = self.X.std(axis=0)
+        spread = np.sqrt(np.einsum("ij,ij->j", self.centred, self.centred) / len(self))
         return 1 / np.where(spread > 1e-12 * np.abs(self.centre), spread, np.inf)
 
     @cached_property
     def standardised(self) -> Array:
-        return (self.X - self.centre) * self.gain
+        return self.centred * self.gain
 
     @cached_property
     def standardised_squares(self) -> Array:
@@ -62,6 +67,16 @@ class Cases:
     def distances(self) -> Array:
         """Squared distances among these cases, for a learner that `uses_distances`."""
         return self.X.take(self.rows, axis=1)
+
+    @cached_property
+    def total_variance(self) -> float:
+        """The sum of the features' variances, from the `distances`; one if it is zero."""
+        return float(self.distances.mean() / 2) or 1.0
+
+    @cached_property
+    def single_precision(self) -> Array:
+        """`X` as trees are grown on it."""
+        return np.asfortranarray(single(self.X))
 
     def balance(self, weights: Array) -> Array:
         """Scale `weights` by the inverse of each class's share of the cases."""
@@ -83,6 +98,13 @@ class Cases:
         draws = np.bincount(rng.integers(len(present), size=len(present)), minlength=len(present))
         draws[patient[self._of_missed_classes(np.flatnonzero(draws[patient]), rng)]] = 1
         return draws[patient]
+
+    def undersample(self, rng: np.random.Generator) -> Array:
+        """A mask that keeps, at random, as many cases of each class as the smallest has."""
+        lots = np.where(self.members > 0, rng.random(len(self)), np.inf)
+        kept = np.zeros(len(self), bool)
+        kept[lots.argsort(axis=1)[:, : np.bincount(self.codes).min()]] = True
+        return kept
 
     def _of_missed_classes(self, chosen: Array, rng: np.random.Generator) -> Array:
         missed = np.bincount(self.codes[chosen], minlength=self.n_classes) == 0

@@ -2,13 +2,26 @@
 
 from typing import Any
 
+from mrsclass.classify.auto import Auto
 from mrsclass.classify.base import Classifier
+from mrsclass.classify.boosted_trees import (
+    AdaBoost,
+    GradientBoosting,
+    HistogramBoosting,
+    RusBoost,
+    XgBoost,
+)
 from mrsclass.classify.discriminants import DiagonalLda, FisherLda, Lda, Qda
 from mrsclass.classify.ensembles import AdaBoostM1, Bagging
+from mrsclass.classify.kohonen import KohonenMap
 from mrsclass.classify.library import as_learner, seeded
+from mrsclass.classify.linear import LinearSvm, Logistic, Sgd
+from mrsclass.classify.lssvm import BayesianLsSvm
 from mrsclass.classify.naive_bayes import KernelNaiveBayes, NaiveBayes
-from mrsclass.classify.neighbours import Knn
+from mrsclass.classify.neighbours import Knn, PcaKnn
+from mrsclass.classify.networks import BayesianMlp, Mlp
 from mrsclass.classify.svm import Svm
+from mrsclass.classify.trees import ExtraTrees, Forest, Tree
 from mrsclass.core.arrays import Array
 from mrsclass.core.catalogue import Catalogue, Spec, parse
 from mrsclass.core.errors import InputError
@@ -16,15 +29,32 @@ from mrsclass.core.errors import InputError
 CLASSIFIERS: Catalogue[Classifier] = Catalogue(
     "classifier",
     {
+        "auto": Auto,
         "lda": Lda,
         "flda": FisherLda,
         "qda": Qda,
         "dlda": DiagonalLda,
         "dqda": NaiveBayes,
         "svm": Svm,
+        "linear-svm": LinearSvm,
+        "lssvm": BayesianLsSvm,
+        "mlp": Mlp,
+        "bayes-mlp": BayesianMlp,
+        "bdk": KohonenMap,
         "knn": Knn,
+        "pca-knn": PcaKnn,
         "nb": NaiveBayes,
         "kernel-nb": KernelNaiveBayes,
+        "logistic": Logistic,
+        "sgd": Sgd,
+        "tree": Tree,
+        "rf": Forest,
+        "extra-trees": ExtraTrees,
+        "gb": GradientBoosting,
+        "hgb": HistogramBoosting,
+        "xgb": XgBoost,
+        "adaboost": AdaBoost,
+        "rusboost": RusBoost,
     },
     others=("m1-<any>", "bag-<any>"),
 )

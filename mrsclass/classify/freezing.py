@@ -1,10 +1,181 @@
-"""Fitted classifiers as predictors that need only NumPy."""
+"""Fitted classifiers, ours and other libraries', as predictors that need only NumPy."""
 
+import json
+from collections.abc import Callable
+from dataclasses import fields, replace
+from itertools import combinations
 from typing import Any
 
-from mrsclass.predictors import Predictor
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from mrsclass.classify.base import Classifier
+from mrsclass.classify.library import Live
+from mrsclass.core.arrays import Array
+from mrsclass.core.errors import InputError
+from mrsclass.predictors import Affine, Predictor, Softmax, Trees
 
 
 def freeze_classifier(fitted: Any) -> Predictor:
-    """The predictor that gives `fitted`'s class scores."""
-    return fitted.predictor_
+    """The predictor that gives `fitted`'s `class_scores`.
+
+    Takes every catalogue classifier, and scikit-learn's trees, forests, gradient boosting,
+    logistic regression, linear SVM and LDA, alone or in our ensembles.
+    """
+    if isinstance(fitted, Classifier):
+        check_is_fitted(fitted)
+        return _without_live(fitted.predictor_)
+    # By exact name: a subclass may predict in a way of its own.
+    kind = type(fitted)
+    if kind.__module__.startswith("sklearn.") and kind.__name__ in _CONVERTERS:
+        check_is_fitted(fitted)
+        return _CONVERTERS[kind.__name__](fitted)
+    raise _cannot_store(fitted)
+
+
+def _cannot_store(fitted: Any) -> InputError:
+    return InputError(
+        f"this {type(fitted).__name__} cannot be stored as plain arrays; "
+        "use a catalogue classifier such as 'auto'"
+    )
+
+
+def _without_live(value: Any) -> Any:
+    if isinstance(value, Live):
+        return freeze_classifier(value.fitted)
+    if isinstance(value, tuple):
+        return tuple(map(_without_live, value))
+    if isinstance(value, Predictor) and any(isinstance(part, Live) for part in _all_parts(value)):
+        return replace(
+            value, **{f.name: _without_live(getattr(value, f.name)) for f in fields(value)}
+        )
+    return value
+
+
+def _all_parts(predictor: Predictor) -> list[Predictor]:
+    return [inner for part in predictor.parts() for inner in (part, *_all_parts(part))]
+
+
+def linear_margins(fitted: Any) -> Affine:
+    """The decision function of a scikit-learn linear model."""
+    return Affine(fitted.coef_.T, np.broadcast_to(fitted.intercept_, len(fitted.coef_)))
+
+
+def pair_weights(solver: Any) -> Array:
+    """Unpack LIBSVM's dual coefficients into (support vectors, pairs of classes)."""
+    classes = np.repeat(np.arange(len(solver.classes_)), solver.n_support_)
+    return np.column_stack(
+        [
+            solver.dual_coef_[second - 1] * (classes == first)
+            + solver.dual_coef_[first] * (classes == second)
+            for first, second in combinations(range(len(solver.classes_)), 2)
+        ]
+    )
+
+
+def _tree(
+    feature: Array,
+    threshold: Array,
+    left: Array,
+    right: Array,
+    values: Array,
+    *,
+    single_precision: bool = True,
+) -> Trees:
+    """One tree from a library's arrays, in which a leaf's left child is not after it."""
+    own = np.arange(len(left))
+    leaf = left <= own
+    return Trees(
+        roots=own[:1],
+        feature=np.where(leaf, 0, feature),
+        threshold=np.where(leaf, 0, threshold),
+        left=np.where(leaf, own, left),
+        right=np.where(leaf, own, right),
+        values=values,
+        single_precision=single_precision,
+    )
+
+
+def decision_tree(fitted: Any, outputs: Array | float = 1.0) -> Trees:
+    """A scikit-learn tree, with its leaves' values multiplied by `outputs`."""
+    tree = fitted.tree_
+    values = tree.value[:, 0] * outputs
+    return _tree(tree.feature, tree.threshold, tree.children_left, tree.children_right, values)
+
+
+def _forest(fitted: Any) -> Predictor:
+    trees = [decision_tree(tree) for tree in fitted.estimators_]
+    return Trees.joined(trees, factor=1 / len(trees))
+
+
+def _boosted(trees: list[Trees], logits_at_zero: Array, features: int) -> Predictor:
+    """Add the starting logits, which libraries keep to themselves, as a tree of one leaf."""
+    joined, none = Trees.joined(trees), np.zeros(1, int)
+    start = np.reshape(logits_at_zero, (1, -1)) - joined(np.zeros((1, features)))
+    return Softmax(Trees.joined([joined, _tree(none, none, none, none, start)]))
+
+
+def _at_zero(fitted: Any) -> Array:
+    return fitted.decision_function(np.zeros((1, fitted.n_features_in_)))
+
+
+def gradient_boosting(fitted: Any) -> Predictor:
+    """scikit-learn's GradientBoostingClassifier."""
+    if fitted.loss != "log_loss" or fitted.init is not None:
+        raise _cannot_store(fitted)
+    outputs = np.eye(fitted.estimators_.shape[1]) * fitted.learning_rate
+    trees = [
+        decision_tree(tree, outputs[k]) for row in fitted.estimators_ for k, tree in enumerate(row)
+    ]
+    return _boosted(trees, _at_zero(fitted), fitted.n_features_in_)
+
+
+def histogram_boosting(fitted: Any) -> Predictor:
+    """scikit-learn's HistGradientBoostingClassifier, which has no public view of its trees."""
+    if fitted.is_categorical_ is not None:
+        raise _cannot_store(fitted)
+    trees = []
+    for row in fitted._predictors:
+        for tree, output in zip(row, np.eye(len(row)), strict=True):
+            splits = [
+                tree.nodes[name] for name in ("feature_idx", "num_threshold", "left", "right")
+            ]
+            trees.append(
+                _tree(*splits, np.outer(tree.nodes["value"], output), single_precision=False)
+            )
+    return _boosted(trees, _at_zero(fitted), fitted.n_features_in_)
+
+
+def xgboost_trees(fitted: Any) -> Predictor:
+    """XGBoost's XGBClassifier."""
+    model = json.loads(fitted.get_booster().save_raw("json"))["learner"]["gradient_booster"][
+        "model"
+    ]
+    outputs, trees = np.eye(max(model["tree_info"]) + 1), []
+    for tree, k in zip(model["trees"], model["tree_info"], strict=True):
+        # A leaf keeps its value where a split keeps its limit, and a case at the limit goes right.
+        limits = np.array(tree["split_conditions"], np.float32)
+        below = np.nextafter(limits, np.float32(-np.inf))
+        children = np.array(tree["left_children"]), np.array(tree["right_children"])
+        trees.append(
+            _tree(np.array(tree["split_indices"]), below, *children, np.outer(limits, outputs[k]))
+        )
+    features = fitted.n_features_in_
+    return _boosted(trees, fitted.predict(np.zeros((1, features)), output_margin=True), features)
+
+
+def _linear(fitted: Any) -> Predictor:
+    return Softmax(linear_margins(fitted))
+
+
+_CONVERTERS: dict[str, Callable[[Any], Predictor]] = {
+    "DecisionTreeClassifier": decision_tree,
+    "ExtraTreeClassifier": decision_tree,
+    "RandomForestClassifier": _forest,
+    "ExtraTreesClassifier": _forest,
+    "GradientBoostingClassifier": gradient_boosting,
+    "HistGradientBoostingClassifier": histogram_boosting,
+    "LinearDiscriminantAnalysis": _linear,
+    "LinearSVC": _linear,
+    "LogisticRegression": _linear,
+}

@@ -1,5 +1,6 @@
 """Nearest-neighbour votes, on the features or on their principal components."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.cases import Cases
 from mrsclass.core.arrays import Array
-from mrsclass.predictors import Neighbours, Predictor
+from mrsclass.features.components import Pca
+from mrsclass.predictors import Chain, Neighbours, Predictor
 
 
 @parameters
@@ -30,3 +32,30 @@ class Knn(Classifier):
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         count = min(int(self.n_neighbors), len(cases))
         return Neighbours(cases.rows, cases.members.T, count, self.weights == "distance")
+
+
+@parameters
+class PcaKnn(Classifier):
+    """Nearest neighbours on principal `components`: a count, or a share of the variance."""
+
+    takes_weights: ClassVar[bool] = False
+
+    components: int | float = 0.95
+    n_neighbors: int = 5
+    weights: str = "uniform"
+
+    @property
+    def needs_scaling(self) -> bool:
+        return True
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return False
+
+    def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
+        size = self.components
+        pca = Pca(variance=size) if isinstance(size, float) else Pca(components=size)
+        project = pca.fit(cases.X).predictor_
+        knn = Knn(n_neighbors=self.n_neighbors, weights=self.weights)
+        projected = replace(cases, X=project(cases.X))
+        return Chain((project, knn.learn_from_features(projected, weights, rng)))

@@ -1,0 +1,107 @@
+"""Decision trees and forests of them, grown by scikit-learn."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from mrsclass.classify.base import Classifier, parameters
+from mrsclass.classify.cases import Cases
+from mrsclass.classify.ensembles import averaged
+from mrsclass.classify.freezing import decision_tree
+from mrsclass.classify.library import quietly, seed_from
+from mrsclass.core.arrays import Array
+from mrsclass.predictors import Predictor, Trees
+
+MaxFeatures = int | float | str | None
+
+
+def grower(
+    cases: Cases, rng: np.random.Generator, *, max_features: MaxFeatures = None, **options: Any
+) -> Callable[[Array], Trees]:
+    """A function that grows a tree from the cases' weights; zero leaves a case out."""
+    if isinstance(max_features, int):
+        max_features = min(max_features, cases.X.shape[1])
+    state = np.random.RandomState(seed_from(rng))
+    solver = DecisionTreeClassifier(max_features=max_features, random_state=state, **options)
+
+    def grow(weights: Array) -> Trees:
+        with quietly():
+            solver.fit(cases.single_precision, cases.codes, weights, check_input=False)
+        return decision_tree(solver)
+
+    return grow
+
+
+@parameters
+class Tree(Classifier):
+    """A CART tree. `max_features` is a count, a share, "sqrt", "log2", or None for all."""
+
+    criterion: str = "gini"
+    max_depth: int | None = None
+    max_features: MaxFeatures = None
+    min_samples_leaf: int = 1
+    balanced: bool = False
+    random_state: int | None = 0
+
+    def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
+        return self._grower(cases, rng)(weights)
+
+    def _grower(
+        self, cases: Cases, rng: np.random.Generator, **options: Any
+    ) -> Callable[[Array], Trees]:
+        return grower(
+            cases,
+            rng,
+            criterion=self.criterion,
+            max_depth=self.max_depth,
+            max_features=self.max_features,
+            min_samples_leaf=self.min_samples_leaf,
+            **options,
+        )
+
+
+@parameters
+class ExtraTrees(Tree):
+    """Extremely randomised trees: all cases, random thresholds."""
+
+    n_estimators: int = 200
+    max_features: MaxFeatures = "sqrt"
+
+    def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
+        grow = self._grower(cases, rng, splitter="random")
+        return averaged([grow(weights) for _ in range(self.n_estimators)])
+
+
+@parameters
+class Forest(Tree):
+    """A random forest on bootstrap samples of patients.
+
+    `tune_trees` lists sizes to choose from in place of `n_estimators`. The smallest with the best
+    mean F-measure on out-of-bag patients is kept.
+    """
+
+    n_estimators: int = 200
+    max_features: MaxFeatures = "sqrt"
+    tune_trees: Sequence[int] = ()
+
+    def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
+        grow = self._grower(cases, rng)
+        bags = [cases.bootstrap(rng) for _ in range(max(self.tune_trees or [self.n_estimators]))]
+        trees: list[Predictor] = [grow(weights * bag) for bag in bags]
+        if self.tune_trees:
+            shares = [
+                tree(cases.X) * (bag == 0)[:, None] for tree, bag in zip(trees, bags, strict=True)
+            ]
+            totals = np.cumsum(shares, axis=0)
+            size = max(sorted(self.tune_trees), key=lambda n: _f_measure(cases, totals[n - 1]))
+            trees = trees[:size]
+        return averaged(trees)
+
+
+def _f_measure(cases: Cases, votes: Array) -> float:
+    """The mean over classes; a case without votes counts as missed."""
+    named = np.eye(cases.n_classes)[:, votes.argmax(axis=1)] * votes.any(axis=1)
+    hits = (named * cases.members).sum(axis=1)
+    return float(np.mean(2 * hits / (named + cases.members).sum(axis=1)))
