@@ -1,5 +1,6 @@
 """The command line. Each verb is the function `run` of the module with its name."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -26,6 +27,9 @@ VERBS = (
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit: 0 done, 1 failed, 2 bad usage, 3 some inputs were unreadable."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A label with an accent must not crash a console that cannot show it.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,

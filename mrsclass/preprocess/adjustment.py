@@ -1,0 +1,57 @@
+"""Phase and shift corrections of a given size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.fft import fft, ifft
+
+from mrsclass.core import Array, Fid, InputError, Step, hz_to_ppm
+
+PIVOT_PPM = 3.03
+_LIMITS = {"phase_deg": 720.0, "first_order_deg_per_ppm": 3600.0, "shift_ppm": 2.0}
+
+
+@dataclass(frozen=True)
+class Override:
+    """A person's correction of one scan, made on top of the automatic one. See `adjust`."""
+
+    phase_deg: float | None = None
+    first_order_deg_per_ppm: float | None = None
+    shift_ppm: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in self.given().items():
+            if not abs(value) <= _LIMITS[name]:
+                raise InputError(f"{name} is {value}; at most ±{_LIMITS[name]:g} is allowed")
+
+    def given(self) -> dict[str, float]:
+        """The values that are not None."""
+        return {name: float(value) for name, value in vars(self).items() if value is not None}
+
+
+def adjust(
+    fid: Fid,
+    *,
+    phase_deg: float = 0.0,
+    first_order_deg_per_ppm: float = 0.0,
+    shift_ppm: float = 0.0,
+) -> Fid:
+    """Move every peak by `shift_ppm` and turn the spectrum by a phase.
+
+    The phase at a chemical shift is ``phase_deg + first_order_deg_per_ppm × (ppm − 3.03)``.
+    """
+    given = Override(phase_deg, first_order_deg_per_ppm, shift_ppm).given()
+    data = turned(fid, phase_deg, shift_ppm)
+    if first_order_deg_per_ppm:
+        ppm = hz_to_ppm(np.fft.fftfreq(fid.points, fid.dwell_s), fid.frequency_mhz)
+        data = ifft(
+            fft(data) * np.exp(1j * np.deg2rad(first_order_deg_per_ppm) * (ppm - PIVOT_PPM))
+        )
+    return fid.after(Step("adjust", found=None, **given), data=data)
+
+
+def turned(fid: Fid, phase_deg: float, shift_ppm: float) -> Array:
+    """The data with a phase added and every peak moved towards higher ppm."""
+    factors = np.full(fid.points, np.exp(-2j * np.pi * shift_ppm * fid.frequency_mhz * fid.dwell_s))
+    factors[0] = np.exp(1j * np.deg2rad(phase_deg))
+    return fid.data * factors.cumprod()

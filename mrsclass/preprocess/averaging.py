@@ -1,0 +1,129 @@
+"""Averaging of transients, with drift corrected and corrupted ones left out."""
+
+from typing import Any
+
+import numpy as np
+from scipy.fft import fft, next_fast_len
+
+from mrsclass.core import Array, Fid, InputError, Step
+from mrsclass.preprocess.band import band_of
+
+_LARGEST_DRIFT_PPM = 0.25
+# In 1/ppm: the late part of a transient is mostly noise.
+_DECAY = 10.0
+# Below this matched SNR, aligning a transient would only align its noise.
+_LOWEST_SNR = 5.0
+_MOST_REJECTED = 1 / 3
+
+
+def average(fid: Fid, *, align: bool = True, reject: bool = True) -> Fid:
+    """Average the transients of a scan and of its water scan.
+
+    Parameters
+    ----------
+    align
+        Correct each transient's frequency and phase against the others: on the metabolites if
+        they are strong enough, else on the residual water, else not at all.
+    reject
+        Leave out transients that differ from the rest by far more than those do.
+    """
+    water = fid.water
+    if fid.data.ndim == 1 and (water is None or water.data.ndim == 1):
+        return fid
+    data, found = _average(fid, align, reject, on_metabolites=True)
+    if water is not None:
+        water_data, water_found = _average(water, align, reject, on_metabolites=False)
+        step = Step("average", align=align, reject=reject, found=water_found)
+        water = water.after(step, data=water_data)
+    reasons = fid.reasons
+    if found["rejected"] > _MOST_REJECTED * found["transients"]:
+        reasons += (
+            f"{found['rejected']} of {found['transients']} transients were corrupted and left "
+            "out: the patient may have moved",
+        )
+    step = Step("average", align=align, reject=reject, found=found)
+    return fid.after(step, data=data, water=water, reasons=reasons)
+
+
+def _average(
+    fid: Fid, align: bool, reject: bool, *, on_metabolites: bool
+) -> tuple[Array, dict[str, Any]]:
+    if fid.data.ndim == 3:
+        raise InputError(f"the FID has {len(fid.data)} coils; apply combine_coils first")
+    data = np.atleast_2d(fid.data)
+    found: dict[str, Any] = {"transients": len(data)}
+    if data.any():
+        data = data[data.any(axis=1)]
+    if len(data) > 1:
+        if align:
+            data, found["drift_hz"] = _aligned(fid, data, on_metabolites)
+        if reject:
+            data = data[_typical(_views(fid, data, on_metabolites)[0][0])]
+    return data.mean(axis=0), {**found, "rejected": found["transients"] - len(data)}
+
+
+def _views(fid: Fid, data: Array, on_metabolites: bool) -> list[tuple[Array, Array]]:
+    """Signals to compare transients by, the preferred first, each with its times in 1/ppm."""
+    time = fid.time_s * fid.frequency_mhz
+    early = time < 4 * _DECAY
+    views = [(data[:, early], time[early])]
+    if on_metabolites:
+        band = band_of(fid)
+        views.insert(0, (band.signal(data), band.time))
+    return [(signal * np.exp(-time / _DECAY), time) for signal, time in views]
+
+
+def _aligned(fid: Fid, data: Array, on_metabolites: bool) -> tuple[Array, float]:
+    for signals, time in _views(fid, data, on_metabolites):
+        if (drift := _drift(signals, time)) is not None:
+            drift_hz, phase = drift[0] * fid.frequency_mhz, drift[1]
+            undo = np.exp(-1j * (2 * np.pi * drift_hz[:, None] * fid.time_s + phase[:, None]))
+            return data * undo, float(np.ptp(drift_hz))
+    return data, 0.0
+
+
+def _drift(signals: Array, time: Array) -> tuple[Array, Array] | None:
+    """Each transient's frequency in ppm and phase, or None if they are lost in the noise."""
+    length = next_fast_len(8 * len(time))
+    axis = np.fft.fftfreq(length, time[1])
+    allowed = np.abs(axis) <= _LARGEST_DRIFT_PPM
+    norms = np.linalg.norm(signals, axis=1, keepdims=True)
+    # Capped, so that one transient with a spike cannot become the target.
+    signals = signals * np.minimum(1, np.median(norms) / (norms + np.finfo(float).tiny))
+    each, aligned = np.arange(len(signals)), signals
+    for round_ in range(3):
+        # Each is compared with the others only, or its own noise would hold it in place.
+        # The first round needs a single transient: a mean of opposite phases is nothing.
+        target = aligned.sum(axis=0) - aligned if round_ else _most_typical(signals)
+        height = np.abs(fft(signals * target.conj(), length))
+        peak = (height * allowed).argmax(axis=1)
+        below, top, above = (height[each, (peak + step) % length] for step in (-1, 0, 1))
+        bend = np.minimum(below - 2 * top + above, -np.finfo(float).tiny)
+        drift = axis[peak] + axis[1] * np.clip((below - above) / (2 * bend), -1, 1)
+        drift -= np.median(drift)
+        aligned = signals * np.exp(-2j * np.pi * drift[:, None] * time)
+        phase = np.angle(np.vecdot(target, aligned))
+        aligned = aligned * np.exp(-1j * phase)[:, None]
+
+    # The chance peak of a noisy match would pass for signal, so the SNR is judged against the
+    # heights that the same match reaches far from any drift.
+    chance = np.median(height[:, ~allowed]) if (~allowed).any() else 0.0
+    if np.median(top) <= _LOWEST_SNR * chance:
+        return None
+    return drift, phase - np.angle(np.exp(1j * phase).sum())
+
+
+def _most_typical(signals: Array) -> Array:
+    """The transient whose magnitude spectrum is nearest the median one."""
+    magnitudes = np.abs(fft(signals))
+    return signals[np.linalg.norm(magnitudes - np.median(magnitudes, axis=0), axis=1).argmin()]
+
+
+def _typical(signals: Array) -> Array:
+    """Which transients lie within the usual distance of the median one."""
+    centre = np.median(signals.real, axis=0) + 1j * np.median(signals.imag, axis=0)
+    distance = np.linalg.norm(signals - centre, axis=1)
+    usual = np.median(distance)
+    scatter = 1.4826 * np.median(np.abs(distance - usual))
+    slack = max(5 * scatter, 0.4 * usual, 0.05 * float(np.linalg.norm(centre)))
+    return distance <= usual + slack

@@ -1,0 +1,72 @@
+"""The part of a FID that holds the metabolites, without water and without a baseline."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.fft import fft, ifft, next_fast_len
+
+from mrsclass.core import Array, Fid, InputError, hz_to_ppm
+
+BAND_PPM = (0.15, 4.3)
+
+# Time is counted in 1/ppm (seconds × MHz), in which a line looks the same at every field.
+# By this time every line in tissue has decayed.
+_DURATION = 40.0
+# What decays faster than this is baseline: features about 1 ppm wide and the skirts of water.
+_ONSET = 0.6
+_FEWEST_BINS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """A filter that keeps `BAND_PPM` and treats every shift within it alike.
+
+    Attributes
+    ----------
+    ppm : (bins,)
+        The axis of `spectrum`.
+    time : (bins,)
+        The axis, in 1/ppm, of `signal`.
+    """
+
+    ppm: Array
+    time: Array
+    window: Array
+    length: int
+    bins: Array
+
+    def spectrum(self, data: Array) -> Array:
+        """FIDs, (..., points), as complex spectra, (..., bins)."""
+        return fft(data[..., : len(self.window)] * self.window, self.length)[..., self.bins]
+
+    def signal(self, data: Array) -> Array:
+        """FIDs, (..., points), as shorter FIDs, (..., bins), of the same energy as `spectrum`."""
+        return ifft(self.spectrum(data), norm="ortho")
+
+    def noise_variance(self, noise_sd: Array, points: int) -> Array:
+        """The variance of one real value of `spectrum`, from that of a FID's plain FFT."""
+        return noise_sd**2 * (self.window @ self.window / points)
+
+
+def band_of(fid: Fid, *, mirrored: bool = False) -> Band:
+    """The filter for a scan, shared by all of its length, width and nominal field."""
+    return _band(fid.points, fid.dwell_s, round(fid.frequency_mhz, 1), mirrored)
+
+
+@lru_cache(maxsize=64)
+def _band(points: int, dwell_s: float, frequency_mhz: float, mirrored: bool) -> Band:
+    time = np.arange(points) * dwell_s * frequency_mhz
+    window = -np.expm1(-((time[time <= _DURATION] / _ONSET) ** 2))
+    length = next_fast_len(len(window) * 9 // 8)
+    order = np.fft.fftshift(np.arange(length))
+    ppm = hz_to_ppm(np.fft.fftfreq(length, dwell_s)[order], frequency_mhz)
+    inside = (BAND_PPM[0] <= ppm) & (ppm <= BAND_PPM[1])
+    if inside.sum() < _FEWEST_BINS:
+        raise InputError(
+            f"{points} points over {1 / dwell_s:.0f} Hz at {frequency_mhz:g} MHz leave almost "
+            "none on the metabolites (0.5 to 4.1 ppm); check the spectral width and frequency"
+        )
+    span_ppm = inside.sum() / (length * dwell_s * frequency_mhz)
+    bins = -order[inside] if mirrored else order[inside]
+    return Band(ppm[inside], np.arange(inside.sum()) / span_ppm, window, length, bins)

@@ -1,0 +1,57 @@
+"""Combination of receiver coils."""
+
+import numpy as np
+
+from mrsclass.core import Array, Fid, Step
+
+_SIGNAL_DECAY_S = 0.05
+
+
+def combine_coils(fid: Fid) -> Fid:
+    """Add the coils with the weights that give the best SNR, allowing for correlated noise.
+
+    The sensitivities come from the water scan if it has the same coils, else from the scan
+    itself. Both scans get the same weights, so they stay on one scale.
+    """
+    water = fid.water
+    if fid.data.ndim < 3 and (water is None or water.data.ndim < 3):
+        return fid
+    shared = water is not None and water.data.shape[:-2] == fid.data.shape[:-2]
+    source = water if water is not None and shared and water.data.any() else fid
+    step = Step("combine_coils", found={"weights_from": "scan" if source is fid else "water scan"})
+    if fid.data.ndim < 3:
+        return fid.after(step, water=water and combine_coils(water))
+    weights = _weights(source, _noise_covariance(fid.data))
+    if water is not None:
+        water = (
+            water.after(step, data=np.tensordot(weights, water.data, 1))
+            if shared
+            else combine_coils(water)
+        )
+    return fid.after(step, data=np.tensordot(weights, fid.data, 1), water=water)
+
+
+def _noise_covariance(data: Array) -> Array:
+    """From the last quarter of each transient. Differences drop the water that lingers there."""
+    noise = np.diff(data[..., -data.shape[-1] // 4 :]).reshape(len(data), -1)
+    covariance = noise @ noise.conj().T
+    level = covariance.diagonal().real
+    if not level.any():
+        return np.eye(len(data))
+    # Few samples for many coils overstate the correlations; a dead coil has no noise at all.
+    doubt = len(data) / (len(data) + noise.shape[1])
+    return (1 - doubt) * covariance + np.diag(doubt * level + 1e-6 * level.mean())
+
+
+def _weights(source: Fid, covariance: Array) -> Array:
+    root = np.linalg.cholesky(covariance)
+    early = source.time_s < 4 * _SIGNAL_DECAY_S
+    signal = source.data[..., early] * np.exp(-source.time_s[early] / _SIGNAL_DECAY_S)
+    signal = signal.reshape(len(signal), -1)
+    whitener = np.linalg.inv(root)
+    _, directions = np.linalg.eigh(whitener @ (signal @ signal.conj().T) @ whitener.conj().T)
+    sensitivity = root @ directions[:, -1]
+    strongest = sensitivity[np.abs(sensitivity).argmax()]
+    sensitivity *= strongest.conj() / (abs(strongest) * np.linalg.norm(sensitivity))
+    weights = np.linalg.solve(covariance, sensitivity).conj()
+    return weights / (weights @ sensitivity)

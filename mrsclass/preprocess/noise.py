@@ -1,0 +1,43 @@
+"""The noise of a FID, measured where its spectrum holds no signal."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.fft import fft
+
+from mrsclass.core import Array, Fid, hz_to_ppm
+
+_BLOCK = 16
+_SIGNAL_PPM = (0.0, 5.6)
+_FEWEST_BLOCKS = 4
+# Receivers' filters dampen the noise towards the edges of the window.
+_FLAT_SHARE = 0.85
+
+
+def noise_sd(fid: Fid) -> float:
+    """The SD of the real part of ``fft(fid.data)``, without its signals.
+
+    It is the median over short, detrended stretches, so a stray peak or a slope does not count.
+    """
+    blocks = fft(fid.data)[_quiet_blocks(fid.points, round(fid.width_hz / fid.frequency_mhz, 2))]
+    flat = (blocks @ _detrender()).view(float)
+    squares = np.sort(np.vecdot(flat, flat))
+    # The median of chi-squared lies 2/3 below its degrees of freedom.
+    return float(np.sqrt(squares[(len(squares) - 1) // 2] / (2 * (_BLOCK - 3) - 2 / 3)))
+
+
+@lru_cache(maxsize=64)
+def _quiet_blocks(points: int, width_ppm: float) -> Array:
+    """Indices into the FFT, (blocks, _BLOCK)."""
+    bins = np.fft.fftshift(np.arange(points))[: points // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
+    cycles = np.fft.fftfreq(points)[bins]
+    ppm = hz_to_ppm(cycles * width_ppm, 1.0)
+    quiet = (ppm < _SIGNAL_PPM[0]) | (ppm > _SIGNAL_PPM[1])
+    usable = (quiet & (np.abs(cycles) < _FLAT_SHARE / 2)).all(axis=1)
+    return bins[usable] if usable.sum() >= _FEWEST_BLOCKS else bins
+
+
+@lru_cache(maxsize=1)
+def _detrender() -> Array:
+    trend, _ = np.linalg.qr(np.vander(np.linspace(-1, 1, _BLOCK), 3))
+    return (np.eye(_BLOCK) - trend @ trend.T).astype(complex)

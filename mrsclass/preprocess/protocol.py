@@ -1,0 +1,175 @@
+"""A list of steps, stored as TOML."""
+
+import inspect
+import os
+import tomllib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from mrsclass.core import InputError, ReadError, Step
+from mrsclass.io.atomic import write_text
+from mrsclass.preprocess.adjustment import adjust
+from mrsclass.preprocess.alignment import align
+from mrsclass.preprocess.apodization import apodize
+from mrsclass.preprocess.averaging import average
+from mrsclass.preprocess.coils import combine_coils
+from mrsclass.preprocess.eddy import correct_eddy_currents, klose
+from mrsclass.preprocess.normalisation import normalise
+from mrsclass.preprocess.offset import remove_offset
+from mrsclass.preprocess.phasing import phase_and_reference
+from mrsclass.preprocess.quality import assess
+from mrsclass.preprocess.resampling import resample
+from mrsclass.preprocess.transform import to_spectrum
+from mrsclass.preprocess.water import remove_water
+
+FORMAT_VERSION = 1
+NAMED = ("default", "interpret")
+
+_MAX_BYTES = 100_000
+_MAX_STEPS = 100
+
+_ON_FIDS: tuple[Callable[..., Any], ...] = (
+    *(combine_coils, average, correct_eddy_currents, klose, remove_water),
+    *(phase_and_reference, adjust, assess, apodize),
+)
+_ON_SPECTRA = (remove_offset, normalise, align, resample)
+STEPS: dict[str, Callable[..., Any]] = {
+    function.__name__: function for function in (*_ON_FIDS, to_spectrum, *_ON_SPECTRA)
+}
+
+ProtocolLike: TypeAlias = "Protocol | str | os.PathLike[str] | None"
+
+
+@dataclass(frozen=True, init=False)
+class Protocol:
+    """The steps from a FID to a spectrum, each with all of its options.
+
+    ``Protocol()`` is the default one, and ``Protocol(spectrum.history)`` does again what was
+    done to a spectrum. Options that are left out are filled in, so a stored protocol keeps its
+    meaning if a default changes.
+    """
+
+    steps: tuple[Step, ...]
+
+    def __init__(self, steps: Iterable[Step] | None = None) -> None:
+        complete = _named("default").steps if steps is None else tuple(map(_completed, steps))
+        _check_order([step.name for step in complete])
+        object.__setattr__(self, "steps", complete)
+
+    @classmethod
+    def load(cls, source: ProtocolLike = None) -> "Protocol":
+        """A protocol by its name (``default`` or ``interpret``) or from a TOML file."""
+        if isinstance(source, Protocol):
+            return source
+        if source is None or source in NAMED:
+            return _named(source or "default")
+        path = Path(source)
+        if not path.is_file():
+            raise ReadError(f"{path}: no such protocol; give a TOML file, {' or '.join(NAMED)}")
+        if path.stat().st_size > _MAX_BYTES:
+            raise ReadError(f"{path}: too large for a protocol (limit {_MAX_BYTES} bytes)")
+        try:
+            return cls.from_toml(path.read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError as error:
+            raise ReadError(f"{path}: not UTF-8 text; save the protocol as UTF-8") from error
+        except InputError as error:
+            raise ReadError(f"{path}: {error}") from error
+
+    @classmethod
+    def from_toml(cls, text: str) -> "Protocol":
+        """Read what `to_toml` writes."""
+        try:
+            document = tomllib.loads(text)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"the protocol is not valid TOML: {error}") from error
+        version, tables = document.pop("format_version", 1), document.pop("step", None)
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"the protocol has format_version {version!r} and this release reads "
+                f"{FORMAT_VERSION}; upgrade mrsclass"
+            )
+        if not isinstance(tables, list) or not all(isinstance(t, dict) for t in tables):
+            raise InputError("the protocol has no steps; begin each with a [[step]] line")
+        if document:
+            raise InputError(f"{next(iter(document))!r} must stand under one of the [[step]] lines")
+        if any("found" in table for table in tables):
+            raise InputError("'found' is not an option of any step")
+        return cls(Step(str(table.pop("name", "")), **table) for table in tables)
+
+    def to_toml(self) -> str:
+        """The protocol as text."""
+        lines = [f"format_version = {FORMAT_VERSION}"]
+        for step in self.steps:
+            lines += ["", "[[step]]", f'name = "{step.name}"']
+            lines += [f"{key} = {_toml(value)}" for key, value in step.parameters.items()]
+        return "\n".join(lines) + "\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the protocol as a TOML file."""
+        write_text(path, self.to_toml())
+
+    def with_options(self, name: str, /, **options: Any) -> "Protocol":
+        """A copy in which the step `name` has other options."""
+        if name not in (names := [step.name for step in self.steps]):
+            raise InputError(f"the protocol has no step {name!r}; it has {', '.join(names)}")
+        return Protocol(
+            Step(name, **{**step.parameters, **options}) if step.name == name else step
+            for step in self.steps
+        )
+
+
+@cache
+def _named(name: str) -> Protocol:
+    return Protocol.load(Path(__file__).with_name("protocols") / f"{name}.toml")
+
+
+def _toml(value: Any) -> str:
+    """Options are only booleans, numbers and lists of them."""
+    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, tuple) else repr(value).lower()
+
+
+def _completed(step: Step) -> Step:
+    if step.name not in STEPS:
+        raise InputError(f"there is no step {step.name!r}; use {', '.join(STEPS)}")
+    _, *options = inspect.signature(STEPS[step.name]).parameters.values()
+    parameters = {option.name: option.default for option in options}
+    for key, value in step.parameters.items():
+        if key not in parameters:
+            allowed = ", ".join(parameters) or "none"
+            raise InputError(f"the step {step.name} has no option {key!r}; it has {allowed}")
+        try:
+            parameters[key] = _like(parameters[key], value)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(
+                f"{key} of the step {step.name} is {value!r}; "
+                f"give a value like {_toml(parameters[key])}"
+            ) from error
+    return Step(step.name, **parameters)
+
+
+def _like(default: Any, value: Any) -> Any:
+    """`value` in the type and shape of `default`."""
+    if isinstance(default, tuple):
+        if not len(value) or (not isinstance(default[0], tuple) and len(value) != len(default)):
+            raise ValueError
+        return tuple(_like(default[0], item) for item in value)
+    if isinstance(value, bool) != isinstance(default, bool) or type(default)(value) != value:
+        raise ValueError
+    return type(default)(value)
+
+
+def _check_order(names: list[str]) -> None:
+    if len(names) > _MAX_STEPS:
+        raise InputError(f"the protocol has {len(names)} steps; at most {_MAX_STEPS} are allowed")
+    if names.count("to_spectrum") != 1:
+        raise InputError("a protocol needs the step to_spectrum exactly once")
+    turn = names.index("to_spectrum")
+    for place, name in enumerate(names):
+        if place != turn and (STEPS[name] in _ON_FIDS) != (place < turn):
+            side = "before" if place > turn else "after"
+            raise InputError(f"the step {name} must come {side} to_spectrum")
+    if "resample" not in names:
+        raise InputError("a protocol needs the step resample, which makes the 190 points")

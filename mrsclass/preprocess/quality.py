@@ -1,0 +1,194 @@
+"""Quality figures, and the reasons for which a person should look at a scan."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from scipy.fft import fft, next_fast_len
+
+from mrsclass.core import Fid, Step, hz_to_ppm
+from mrsclass.preprocess.band import band_of
+from mrsclass.preprocess.dictionary import SHIFTS_PPM
+from mrsclass.preprocess.match import Match, match
+from mrsclass.preprocess.noise import noise_sd
+from mrsclass.preprocess.stacking import require_single
+
+# Beyond these the automatic phase and shift count as ambiguous.
+_RIVAL = 0.05
+_PHASE_SD_DEG = 9.0
+# Beyond these a phase or shift that was set in another way counts as wrong.
+_PHASE_ERROR_DEG = 30.0
+_SHIFT_ERROR_PPM = 0.05
+
+_MOSTLY_MACROMOLECULES = 0.6
+_MIRROR_RATIO = 2.0
+
+
+def assess(
+    fid: Fid,
+    *,
+    min_snr: float = 8.0,
+    max_linewidth_ppm: float = 0.15,
+    max_unexplained: float = 0.2,
+    max_residual_water: float = 1000.0,
+) -> Fid:
+    """Measure quality and add a reason for each limit that is broken.
+
+    Apply it after water removal and phasing, and before apodization. It sets in `quality`:
+
+    snr
+        The tallest real peak in 0.5–4.1 ppm over one SD of the noise.
+    linewidth_ppm, water_linewidth_ppm
+        At half height. Where there are only lipids, the limit applies to the water.
+    residual_water
+        The height of the water that was removed, over that of the tallest peak.
+    unexplained
+        The share of the signal that no brain or tumour signal accounts for.
+    """
+    require_single(fid)
+    limits = {
+        "min_snr": min_snr,
+        "max_linewidth_ppm": max_linewidth_ppm,
+        "max_unexplained": max_unexplained,
+        "max_residual_water": max_residual_water,
+    }
+    automatic = bool(fid.history) and fid.history[-1].name == "phase_and_reference"
+    if automatic:
+        best = Match(*(fid.history[-1].found[field.name] for field in fields(Match)))
+    else:
+        (best,) = match([fid])
+    height = _tallest(fid) + np.finfo(float).tiny
+    removed = [step.found["height"] for step in fid.history if step.name == "remove_water"]
+    quality = {
+        "snr": height / max(noise_sd(fid), 1e-9 * height),
+        "linewidth_ppm": best.linewidth_ppm,
+        "water_linewidth_ppm": np.nan if fid.water is None else _water_linewidth_ppm(fid.water),
+        "residual_water": max(removed) / height if removed else np.nan,
+        "unexplained": best.unexplained,
+    }
+    reasons = _not_a_spectrum(fid, quality, limits) or [
+        *_poor_quality(quality, best, limits),
+        *(_ambiguous(best) if automatic else _contradicted(fid, best)),
+    ]
+    found = {} if automatic or _is_ambiguous(best) else {"missing_shift_ppm": best.shift_ppm}
+    return fid.after(
+        Step("assess", found=found, **limits),
+        quality={**fid.quality, **quality},
+        reasons=(*fid.reasons, *reasons),
+    )
+
+
+def shift_doubt(history: tuple[Step, ...], shift_ppm: float) -> Iterator[str]:
+    """A reason if a shift made after `assess` is not the one that it found to be missing."""
+    for step in history:
+        error = step.found.get("missing_shift_ppm", shift_ppm) - shift_ppm
+        if abs(error) > _SHIFT_ERROR_PPM:
+            yield _misplaced(error)
+
+
+def _not_a_spectrum(fid: Fid, quality: Mapping[str, float], limits: Mapping[str, Any]) -> list[str]:
+    """The one reason, if there is one, that makes all others beside the point."""
+    if fid.nucleus != "1H":
+        said = any(fid.nucleus in reason for reason in fid.reasons)
+        return [] if said else [f"the nucleus is {fid.nucleus}, and only 1H can be processed"]
+    if quality["residual_water"] > limits["max_residual_water"]:
+        return [
+            f"water is {quality['residual_water']:.0f} times the tallest other peak (limit "
+            f"{limits['max_residual_water']:g}): this is a water scan, or suppression failed"
+        ]
+    if _is_mirrored(fid):
+        return [
+            "the peaks lie on the wrong side of water: the spectrum looks mirrored, "
+            "so check the program that exported it"
+        ]
+    if quality["snr"] < limits["min_snr"]:
+        return [
+            f"too noisy: the tallest peak is {quality['snr']:.1f} times the noise "
+            f"(SNR limit {limits['min_snr']:g})"
+        ]
+    return []
+
+
+def _poor_quality(
+    quality: Mapping[str, float], best: Match, limits: Mapping[str, Any]
+) -> Iterator[str]:
+    width = quality["water_linewidth_ppm" if np.isnan(best.linewidth_ppm) else "linewidth_ppm"]
+    if width > limits["max_linewidth_ppm"]:
+        yield (
+            f"poor shim: the lines are {width:.3f} ppm wide "
+            f"(line width limit {limits['max_linewidth_ppm']:g})"
+        )
+    if best.unexplained > limits["max_unexplained"]:
+        yield (
+            f"{best.unexplained:.0%} of the signal is not that of brain or tumour (limit "
+            f"{limits['max_unexplained']:.0%}): look for artefacts, or for another kind of sample"
+        )
+    elif best.macromolecules > _MOSTLY_MACROMOLECULES:
+        yield "there are macromolecules but hardly any metabolites, as in a metabolite-nulled scan"
+
+
+def _is_ambiguous(best: Match) -> bool:
+    return best.rival > _RIVAL or best.phase_sd_deg > _PHASE_SD_DEG
+
+
+def _ambiguous(best: Match) -> Iterator[str]:
+    if _is_ambiguous(best):
+        yield (
+            "the phase or the ppm scale is ambiguous: check that the peaks are upright and in "
+            "their places"
+        )
+    elif abs(best.shift_ppm) > SHIFTS_PPM[-1]:
+        yield (
+            f"the peaks were {abs(best.shift_ppm):.2f} ppm from their places, more than can be "
+            "checked: the scanner's frequency may have been set on the wrong peak"
+        )
+
+
+def _contradicted(fid: Fid, best: Match) -> Iterator[str]:
+    """A person's correction settles an ambiguous scan, but cannot overturn a clear one."""
+    by_hand = any(step.name == "adjust" for step in fid.history)
+    if _is_ambiguous(best):
+        yield from () if by_hand else _ambiguous(best)
+        return
+    if abs(best.phase_deg) > _PHASE_ERROR_DEG:
+        yield f"the peaks are not upright: the phase looks {best.phase_deg:+.0f}° short"
+    if by_hand and abs(best.shift_ppm) > _SHIFT_ERROR_PPM:
+        yield _misplaced(best.shift_ppm)
+
+
+def _misplaced(error_ppm: float) -> str:
+    return f"the peaks are not in their places: the shift looks {error_ppm:+.2f} ppm short"
+
+
+def _tallest(fid: Fid) -> float:
+    """The tallest real peak, upright or inverted, above the level of the whole spectrum."""
+    length = next_fast_len(2 * fid.points)
+    values = fft(fid.data, length).real
+    ppm = hz_to_ppm(np.fft.fftfreq(length, fid.dwell_s), fid.frequency_mhz)
+    level = np.partition(values[::4], length // 8)[length // 8]
+    return float(np.abs(values[(ppm >= 0.5) & (ppm <= 4.1)] - level).max(initial=0))
+
+
+def _is_mirrored(fid: Fid) -> bool:
+    here, there = (band_of(fid, mirrored=m).spectrum(fid.data) for m in (False, True))
+    # Close to water, what is left of it can outweigh everything on either side.
+    far = band_of(fid).ppm < 3.9
+    return bool(
+        np.abs(there[far]).max(initial=0) > _MIRROR_RATIO * np.abs(here[far]).max(initial=0)
+    )
+
+
+def _water_linewidth_ppm(water: Fid) -> float:
+    """From the decay of the magnitude, which phase errors do not touch."""
+    magnitude = np.abs(np.atleast_2d(water.data.reshape(-1, water.points))[0])
+    # In the noise a magnitude stays above zero, which would pass for a very narrow line.
+    noise = noise_sd(water) / np.sqrt(water.points) if water.data.ndim == 1 else 0.0
+    decay = np.where(magnitude > 3 * noise, magnitude, 0)
+    length = next_fast_len(4 * water.points)
+    line = np.fft.rfft(decay, length).real - decay[0] / 2
+    below = int((line < line[0] / 2).argmax())
+    if not below:
+        return np.nan
+    half = below - (line[0] / 2 - line[below]) / (line[below - 1] - line[below])
+    return float(2 * half / (length * water.dwell_s * water.frequency_mhz))
