@@ -8,17 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from mrsclass.core import Fid, ReadError
-from mrsclass.io import folders, naming
+from mrsclass.io import naming
 from mrsclass.io.formats import BRUKER, VARIAN
+from mrsclass.io.listing import walk
+from mrsclass.io.nearby import context
 from mrsclass.io.pairing import Match, conflict, pair
 from mrsclass.io.record import Given
 from mrsclass.io.sdat import other_half
 from mrsclass.io.survey import Entry, join_series, look_at
+from mrsclass.io.water_signal import POSSIBLY_WATER
 from mrsclass.parallel import Workers
 
 PathLike = str | os.PathLike[str]
-
-WATER_ONLY = "water only: an unsuppressed scan that was not paired with a metabolite scan"
 
 _CHUNK_FILES = 256
 # Samples are kept from the survey up to these sizes. The rest are read a second time.
@@ -70,8 +71,6 @@ class Scan:
         """The scan with its water scan, and any doubt about the pairing among its reasons."""
         fid = _load(self.entry, self.given, self.path)
         water, doubt = self.match.water, self.match.doubt
-        if self.entry.is_water:
-            doubt = WATER_ONLY
         if not (water or doubt):
             return fid
         partner = _load(water, self.given, water.path) if water else fid.water
@@ -124,7 +123,7 @@ def find_scans(
     known = {file for entry in entries for file in entry.files}
     named = [entry for entry in entries if entry.files[0] in inputs.named]
     entries += [_not_a_scan(file) for file in inputs.named if file not in known]
-    entries = join_series(entries + _context(named, known, given))
+    entries = join_series(entries + context(named, known, given))
     if water is None:
         matches = pair(entries)
     else:
@@ -190,7 +189,7 @@ def _only_scan(path: Path, given: Given) -> Scan:
             return replace(scans[0], path=path)
         file = scans[0].entry.files[0]
     entry = look_at(file, given) or _not_a_scan(file)
-    entries = join_series([entry, *_context([entry], set(entry.files), given)])
+    entries = join_series([entry, *context([entry], set(entry.files), given)])
     entry = next(whole for whole in entries if entry.files[0] in whole.files)
     return Scan(path, path.name, entry, pair(entries).get(entry, Match()), given)
 
@@ -220,7 +219,7 @@ def _insisted(scan: Entry, water: Entry) -> Match:
         raise ReadError(f"{water.path}: {water.problem}")
     if scan.problem:
         return Match()
-    if not (water.has_water or water.dominance > 1):
+    if not (water.has_water or water.dominance > POSSIBLY_WATER):
         return Match(doubt="the scan given as water has no water peak and was not used")
     why = conflict(scan, water)
     return Match(water, why and f"the water scan that was given is of {why}")
@@ -243,7 +242,7 @@ class _Inputs:
             self.named[file] = None
 
     def _add_tree(self, root: Path) -> None:
-        for folder, names in folders.walk(root):
+        for folder, names in walk(root):
             if isinstance(names, OSError):
                 problem = f"the folder cannot be opened: {names.strerror}"
                 self.unreadable.append(Entry(folder, (folder,), "unknown", problem))
@@ -271,7 +270,7 @@ def _survey(files: list[Path], given: Given, workers: Workers) -> list[Entry]:
 
 
 def _look_at_all(files: Iterable[Path], given: Given) -> list[Entry]:
-    entries = filter(None, (look_at(file, given) for file in files if file.is_file()))
+    entries = filter(None, (look_at(file, given) for file in files))
     return [e if _bytes_held(e) <= _KEEP_EACH_BYTES else replace(e, fid=None) for e in entries]
 
 
@@ -285,22 +284,3 @@ def _passed_over(inputs: _Inputs, entries: Sequence[Entry]) -> list[Path]:
     parts = {entry.path for entry in entries if entry.format in (VARIAN, BRUKER)}
     others = (file for file in inputs.roots if file not in read and file not in inputs.named)
     return [file for file in others if file.parent not in parts]
-
-
-def _context(entries: Sequence[Entry], known: set[Path], given: Given) -> list[Entry]:
-    """Survey the files, beyond those `known`, on which the pairing of `entries` depends."""
-    found: list[Entry] = []
-
-    def add(files: Iterable[Path]) -> None:
-        new = [file for file in dict.fromkeys(files) if file not in known]
-        known.update(new)
-        found.extend(_look_at_all(new, given))
-
-    for entry in entries:
-        needs_water = not (entry.problem or entry.has_water or entry.is_water)
-        partners = folders.namesakes(entry) if needs_water else []
-        add(partners)
-        settled = not needs_water or any(naming.parse(file.name).water for file in partners)
-        if not settled or (entry.origin.series and not entry.has_water):
-            add(folders.neighbours(entry))
-    return found

@@ -9,7 +9,7 @@ _WATER = (
     r"(?:water|wat|w|h2o|mrs)?ref(?:erence|scan)?|water|wat|h2o|wus|ecc|w"
 )
 _METABOLITES = (
-    r"(?:water[-_ ]?|w)?sup(?:p|pressed)?|ws[-_ ]?on|ws|act|metab(?:olites?)?|"
+    r"(?:water[-_ ]?|w)?sup(?:p|pressed)?|ws[-_ ]?on|ws|act|metab(?:olites?)?|^met(?=/?$)|"
     r"(?:(?<=lcm_)|(?<=jmrui_))a"  # Osprey's exports end in _A and _REF.
 )
 # "Water suppressed" must be tried before "water".
@@ -48,7 +48,7 @@ def extension(name: str) -> str:
 
 @lru_cache(maxsize=2**16)
 def parse(name: str) -> Name:
-    """Take a file's or folder's name apart. Of several words for its role, the last counts."""
+    """Take a file's name apart. Of several words for its role, the last counts."""
     text = _CAMEL.sub("_", without_extension(name)).lower()
     roles = [found[2] is not None for found in _ROLE.finditer(text)]
     if name.lower().endswith(".h2o"):
@@ -56,3 +56,8 @@ def parse(name: str) -> Name:
     # LCModel's own exports are called RAW, and BIDS has _svs beside _mrsref.
     words = [word for word in _WORD.findall(_ROLE.sub("_", text)) if word not in ("raw", "svs")]
     return Name(tuple(words), roles[-1] if roles else None)
+
+
+def parse_folder(name: str) -> Name:
+    """As `parse`, but what follows a dot is part of the name."""
+    return parse(f"{name}/")

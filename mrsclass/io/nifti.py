@@ -34,14 +34,14 @@ def read(path: Path, given: rec.Given) -> rec.Record:
     meta = {key: _plain(value) for key, value in json.loads(contents[0].rstrip(b"\0")).items()}
     tags = [meta.get(f"dim_{5 + i}") or _DEFAULT_TAGS[i] for i in range(data.ndim - 1)]
     steps = [step.get("Method") for step in meta.get("ProcessingApplied") or []]
-    frequency = {"SpectrometerFrequency": np.ravel(meta.get("SpectrometerFrequency"))[0]}
+    frequency = {"SpectrometerFrequency": np.ravel(meta.get("SpectrometerFrequency", 0))[0]}
     fid = rec.make_fid(
         _by_coil_and_transient(data, tags),
         given,
         frequency_mhz=rec.number(frequency, "SpectrometerFrequency"),
         dwell_s=float(header["pixdim"][4]) * _SECONDS.get(header.get_xyzt_units()[1], 1),
         te_ms=rec.number(meta, "EchoTime", 1e3),
-        nucleus=str(np.ravel(meta.get("ResonantNucleus"))[0]),
+        nucleus=str(np.ravel(meta.get("ResonantNucleus", ""))[0]),
         names=map(meta.get, ("SequenceName", "PulseSequenceFile", "ProtocolName")),
         reasons=_doubts(meta, tags, data.shape[1:]),
         eddy_corrected=_EDDY in steps,

@@ -8,14 +8,18 @@ from pathlib import Path
 
 from mrsclass.io import naming
 from mrsclass.io.survey import Entry
+from mrsclass.io.water_signal import LIKELY_WATER, SURELY_WATER
 
 # Further apart than this, two scans are not of one session.
 _SESSION_PPM = 1.0
 # Without a shared name, the frequency must agree as closely as drift and a new shim allow.
 _DRIFT_PPM = 0.15
+# A scan this much stronger than another of its voxel and TE is its water scan.
+_WATER_GAP = 20.0
 # More candidates than this are ambiguous unseen, which keeps the cost linear.
 _MAX_CANDIDATES = 32
 
+WATER_ONLY = "water only: an unsuppressed scan that was not paired with a metabolite scan"
 _REMEDY = "name the right one with the water option or a manifest"
 
 
@@ -39,16 +43,17 @@ def conflict(scan: Entry, water: Entry) -> str:
 def pair(entries: Sequence[Entry]) -> dict[Entry, Match]:
     """Match the metabolite scans that lack water. Those with no candidate are left out.
 
+    Water scans are matched with the doubt that applies if nothing uses them.
     The rules run from the strongest evidence to the weakest, and each sees only the scans and
     water scans that are still free.
     """
-    waters = [entry for entry in entries if entry.is_water]
-    scans = [entry for entry in entries if not (entry.is_water or entry.has_water)]
-    matches: dict[Entry, Match] = {}
+    scans, waters = _roles([entry for entry in entries if not entry.has_water])
+    matches = {water: Match(doubt=WATER_ONLY) for water in waters if _is_likely_water(water)}
     for key, choose in _RULES:
         if not (scans and waters):
             break
-        candidates = _grouped(waters, key)
+        usable = waters if choose is _by_name else filter(_is_likely_water, waters)
+        candidates = _grouped(usable, key)
         claimed: set[Entry] = set()
         for shared, group in _grouped(scans, key).items():
             if shared in candidates and (found := choose(group, candidates[shared])):
@@ -59,6 +64,36 @@ def pair(entries: Sequence[Entry]) -> dict[Entry, Match]:
         scans = [scan for scan in scans if scan not in matches]
         waters = [water for water in waters if water not in claimed]
     return matches
+
+
+def _is_likely_water(entry: Entry) -> bool:
+    """A name alone, such as "reference_01", must not cost a metabolite scan its row."""
+    return entry.dominance > LIKELY_WATER
+
+
+def _roles(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """Metabolite and water scans. Where one alone leaves doubt, its fellows settle it."""
+    is_water = {entry: entry.is_water for entry in entries}
+    sound = [entry for entry in entries if not entry.problem]
+    # Poor suppression, or a patient whose initial is W: the far weaker namesake is the scan.
+    for group in _grouped(sound, _name).values():
+        strongest = max(entry.level for entry in group)
+        if all(entry.is_water for entry in group):
+            for entry in group:
+                if entry.level * 4 < strongest and not (entry.name.water and _sure(entry)):
+                    is_water[entry] = False
+    # Lipid can keep true water from standing out, but not from being far stronger.
+    for group in _grouped(sound, lambda e: _voxel(e, (e.path.parent, e.te_ms))).values():
+        weakest = min(entry.level for entry in group)
+        for entry in group:
+            stronger = entry.level > weakest * _WATER_GAP
+            if stronger and _is_likely_water(entry) and entry.name.water is None:
+                is_water[entry] = True
+    return [e for e in entries if not is_water[e]], [e for e in entries if is_water[e]]
+
+
+def _sure(entry: Entry) -> bool:
+    return entry.dominance > SURELY_WATER
 
 
 def _grouped(
@@ -137,19 +172,20 @@ def _agree(scan: Entry, water: Entry) -> bool:
 
 
 def _by_elimination(scans: list[Entry], waters: list[Entry]) -> dict[Entry, Match]:
-    """The last scan of a folder takes a water scan that agrees and is not named for another."""
-    if len(scans) > 1 or scans[0].problem:
-        return {}
-    scan = scans[0]
-    fitting = [
-        water
-        for water in waters
-        if not water.problem and _agree(scan, water) and _related(scan, water)
-    ]
-    if fitting:
-        return {scan: _the_one(scan, fitting)}
+    """The last scan of a folder takes a water scan that agrees and is not named for another.
+
+    Of several scans none does, and those that might have are in doubt.
+    """
+    scans = [scan for scan in scans if not scan.problem]
     doubt = f"a water scan lies beside it, but nothing shows that it belongs to it; {_REMEDY}"
-    return {scan: Match(doubt=doubt)}
+    matches = {}
+    for scan in scans if len(waters) <= _MAX_CANDIDATES else []:
+        fitting = [water for water in waters if _agree(scan, water) and _related(scan, water)]
+        if fitting and len(scans) == 1:
+            matches[scan] = _the_one(scan, fitting)
+        elif fitting or len(scans) == 1:
+            matches[scan] = Match(doubt=doubt)
+    return matches
 
 
 def _related(scan: Entry, water: Entry) -> bool:
@@ -164,10 +200,13 @@ def home(folder: Path) -> Hashable:
 
     That holds for ``p1/press`` and ``p1/press_ref``, and for ``p1`` and ``p1/water``.
     """
-    name = naming.parse(folder.name)
-    if not name.words and name.water is not None:
-        folder, name = folder.parent, naming.parse(folder.parent.name)
-    return folder.parent, name.words
+    if not naming.parse_folder(folder.name).words:
+        folder = folder.parent
+    return folder.parent, naming.parse_folder(folder.name).words
+
+
+def _name(entry: Entry) -> Hashable:
+    return entry.path.parent, entry.name.words
 
 
 def _voxel(entry: Entry, place: Hashable) -> Hashable:
@@ -187,7 +226,7 @@ _Choose = Callable[[list[Entry], list[Entry]], dict[Entry, Match]]
 
 # What a pair must share, and how to choose among the scans that share it.
 _RULES: tuple[tuple[Callable[[Entry], Hashable], _Choose], ...] = (
-    (lambda entry: (entry.path.parent, entry.name.words), _by_name),
+    (_name, _by_name),
     (_series, _by_header),
     (lambda entry: _voxel(entry, entry.path.parent), _by_header),
     (lambda entry: (home(entry.path.parent), entry.name.words), _by_name),

@@ -95,7 +95,7 @@ def make_fid(
         "dwell_s": dwell_s,
         "frequency_mhz": frequency_mhz,
         "te_ms": te_ms or given.te_ms,
-        "sequence": sequence_name(texts) or given.sequence,
+        "sequence": sequence_name([*texts, given.sequence or ""]) or given.sequence,
         "nucleus": nucleus,
         "simulated": simulated,
     }

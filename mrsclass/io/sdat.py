@@ -7,8 +7,10 @@ import numpy as np
 
 from mrsclass.core import Fid, InputError, ReadError
 from mrsclass.core.arrays import Array
+from mrsclass.io import naming
 from mrsclass.io import record as rec
 from mrsclass.io.atomic import atomic_path
+from mrsclass.io.listing import listing
 from mrsclass.io.sequences import INVERTED
 
 _AXES = ("ap", "lr", "cc")
@@ -20,11 +22,9 @@ def other_half(path: Path) -> Path:
     likely = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
     if likely.is_file():
         return likely
-    for spelling in (suffix, suffix.upper(), suffix.title()):
-        if path.with_suffix(spelling).is_file():
-            return path.with_suffix(spelling)
-    name = likely.name.casefold()
-    return next((file for file in path.parent.iterdir() if file.name.casefold() == name), likely)
+    names = listing(path.parent).by_words.get(naming.parse(likely.name).words, [])
+    spellings = (name for name in names if name.casefold() == likely.name.casefold())
+    return path.with_name(next(spellings, likely.name))
 
 
 def read(path: Path, given: rec.Given) -> rec.Record:

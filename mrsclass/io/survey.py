@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,13 @@ from mrsclass.io import naming
 from mrsclass.io.formats import BRUKER, SDAT, VARIAN, format_of, read_record
 from mrsclass.io.record import Given, NotAScanError, Origin, check_samples
 from mrsclass.io.sdat import other_half
-from mrsclass.io.water_signal import POSSIBLY_WATER, SURELY_WATER, water_dominance
+from mrsclass.io.water_signal import (
+    POSSIBLY_WATER,
+    SURELY_WATER,
+    level,
+    water_dominance,
+    water_frames,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +33,8 @@ class Entry:
         The first file, or the folder for the formats that are folders.
     problem
         Why it cannot be read, if so. Then only its name is known.
-    dominance
-        How far water stands above the other peaks.
+    dominance, level
+        How far water stands above the other peaks, and the strength of the FID.
     fid
         The samples, while there is room to keep them; otherwise they are read again.
     """
@@ -40,21 +48,22 @@ class Entry:
     te_ms: float | None = None
     layout: tuple[object, ...] = ()
     dominance: float = 0.0
+    level: float = 0.0
     has_water: bool = False
     fid: Fid | None = None
 
-    @property
+    @cached_property
     def name(self) -> naming.Name:
         """The file's name; it takes its role from its folder's if it has none."""
         name = naming.parse(self.path.name)
-        if name.water is None and (folder := naming.parse(self.path.parent.name)).water:
+        if name.water is None and (folder := naming.parse_folder(self.path.parent.name)).water:
             # Only a folder that is called nothing else: "water_study" says nothing of a file.
             return name._replace(water=None if folder.words else True)
         return name
 
-    @property
+    @cached_property
     def is_water(self) -> bool:
-        """Whether this is a water scan. The signal decides, and where it cannot, the name."""
+        """Whether, seen alone, this is water. The signal decides, or else the name."""
         if self.problem:
             return bool(self.name.water)
         if self.has_water or self.dominance <= POSSIBLY_WATER:
@@ -90,6 +99,7 @@ def look_at(path: Path, given: Given) -> Entry | None:
     fid = record.fid
     with np.errstate(all="ignore"):
         dominance = water_dominance(fid.data, fid.dwell_s, fid.frequency_mhz)
+        strength = float(level(fid.data).mean())
     return Entry(
         shown,
         (path,),
@@ -99,6 +109,7 @@ def look_at(path: Path, given: Given) -> Entry | None:
         te_ms=fid.te_ms,
         layout=(fid.data.shape, fid.dwell_s),
         dominance=dominance if fid.nucleus == "1H" and dominance > 0 else 0.0,
+        level=strength,
         has_water=fid.water is not None,
         fid=fid,
     )
@@ -117,12 +128,23 @@ def join_series(entries: Iterable[Entry]) -> list[Entry]:
         if origin.series and not entry.has_water:
             scan = (entry.path.parent, replace(origin, instance=None), entry.te_ms, entry.layout)
             copies[scan, origin.instance] += 1
-            key = (scan, entry.is_water, copies[scan, origin.instance])
+            key = (scan, copies[scan, origin.instance])
         groups.setdefault(key, []).append(entry)
-    return [group[0] if len(group) == 1 else _as_one(group) for group in groups.values()]
+    return [_as_one(part) for group in groups.values() for part in _by_role(group)]
+
+
+def _by_role(group: list[Entry]) -> list[list[Entry]]:
+    if len(group) == 1:
+        return [group]
+    dominances = np.array([entry.dominance for entry in group])
+    levels = np.array([entry.level for entry in group]).clip(min=1e-300)
+    water = water_frames(levels, lambda chosen: dominances[chosen].min())
+    return [list(compress(group, chosen)) for chosen in (~water, water) if chosen.any()]
 
 
 def _as_one(group: list[Entry]) -> Entry:
+    if len(group) == 1:
+        return group[0]
     group.sort(key=lambda entry: entry.origin.instance or 0)
     whole = replace(group[0], files=tuple(entry.path for entry in group), fid=None)
     fids = [entry.fid for entry in group if entry.fid is not None]

@@ -1,5 +1,6 @@
 """Telling unsuppressed water from a metabolite scan by the signal alone."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from mrsclass.core.arrays import Array
 from mrsclass.core.axis import hz_to_ppm
 
-# Bounds on `water_dominance`. Between them, only a file's name can decide.
+# Steps of `water_dominance`. Real suppressed scans reach 110, and water scans start at 290.
 SURELY_WATER = 400.0
-POSSIBLY_WATER = 5.0
+LIKELY_WATER = 80.0  # Enough with a name that says water, or beside a far weaker scan.
+POSSIBLY_WATER = 2.0  # Enough with a name that says water, beside a namesake.
 
 _WINDOW_S = 0.25
 _FRAME_GAP = 8.0
@@ -25,7 +27,7 @@ def water_dominance(data: Array, dwell_s: float, frequency_mhz: float) -> float:
     if not (water.size and metabolites.size):
         return 0.0
     if len(rows) > 8:
-        rows = rows[np.argsort(np.abs(rows[:, :16]).sum(axis=1))[-8:]]
+        rows = rows[np.argsort(level(rows))[-8:]]
     spectrum = np.abs(np.fft.fft(rows[:, : len(window)] * window)).sum(axis=0)
     tallest = spectrum[metabolites].max()
     return float(spectrum[water].max() / tallest) if tallest > 0 else 0.0
@@ -45,6 +47,11 @@ def _bands(points: int, dwell_s: float, frequency_mhz: float) -> tuple[Array, Ar
     return window, np.flatnonzero(abs(ppm - 4.7) < 0.6), np.flatnonzero((ppm > 0.5) & (ppm < 3.4))
 
 
+def level(data: Array) -> Array:
+    """The strength of each FID in (..., points)."""
+    return np.abs(data[..., :64]).mean(axis=-1)
+
+
 def separate_frames(
     data: Array, dwell_s: float, frequency_mhz: float
 ) -> tuple[Array, Array | None]:
@@ -52,17 +59,24 @@ def separate_frames(
 
     Blank frames, with which converters pad, are dropped. The water is None if there is none.
     """
-    levels = np.abs(data[..., :64]).mean(axis=-1).reshape(-1, data.shape[-2]).mean(axis=0)
+    levels = level(data).reshape(-1, data.shape[-2]).mean(axis=0)
     if not (np.isfinite(levels).all() and levels.any() and dwell_s > 0 and frequency_mhz >= 1):
         return data, None
     if not levels.all():
         data, levels = data[..., levels > 0, :], levels[levels > 0]
+    strong = water_frames(
+        levels, lambda chosen: water_dominance(data[..., chosen, :], dwell_s, frequency_mhz)
+    )
+    return (data[..., ~strong, :], data[..., strong, :]) if strong.any() else (data, None)
+
+
+def water_frames(levels: Array, dominance_of: Callable[[Array], float]) -> Array:
+    """Which of a scan's frames, by their positive `levels`, are water among metabolite frames."""
     ranked = np.sort(levels)
     gaps = ranked[1:] / ranked[:-1]
     if gaps.size and gaps.max() > _FRAME_GAP:
         strong = levels > ranked[gaps.argmax()]
-        water = data[..., strong, :]
-        # So far above the other frames, water needs to stand out less in its own spectrum.
-        if water_dominance(water, dwell_s, frequency_mhz) > SURELY_WATER / _FRAME_GAP:
-            return data[..., ~strong, :], water
-    return data, None
+        # If most frames are strong, they may as well be a poorly suppressed scan with a dropout.
+        if dominance_of(strong) > (LIKELY_WATER if strong.mean() <= 0.5 else SURELY_WATER):
+            return strong
+    return np.zeros(len(levels), bool)

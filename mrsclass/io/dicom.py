@@ -1,0 +1,211 @@
+"""DICOM spectroscopy: the standard class, and the private classes of Siemens and Philips."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydicom import Dataset, dcmread
+
+from mrsclass.core import ReadError
+from mrsclass.core.arrays import Array
+from mrsclass.io import record as rec
+from mrsclass.io.sequences import DIFFUSION, EDITED, INVERTED, TWO_DIMENSIONAL
+
+_SIEMENS_CLASS = "1.3.12.2.1107.5.9.1"
+_PHILIPS_CLASS = "1.3.46.670589.11.0.0.12.1"
+_SIEMENS_SAMPLES = 0x7FE11010
+_STANDARD_SAMPLES = 0x56000020
+_PHILIPS_SAMPLES = 0x20051270
+_PHILIPS_FRAMES = 0x2005140F
+_PHILIPS_IS_WATER = 0x20051304
+_PHILIPS_IS_EDITED = 0x20051597
+_PHILIPS_PRIVATE = {
+    "TransmitterFrequency": 0x20011083,
+    "ResonantNucleus": 0x20011087,
+    "SpectralWidth": 0x20051357,
+    "EchoTime": 0x20051310,
+}
+_STANDARD_KEYS = (
+    "TransmitterFrequency SpectralWidth ResonantNucleus DataPointColumns DataPointRows "
+    "NumberOfFrames Rows Columns WaterReferencedPhaseCorrection SignalDomainColumns "
+    "DataRepresentation PulseSequenceName VolumeLocalizationTechnique EchoTime"
+)
+_SEQUENCE_FILE = re.compile(rb'tSequenceFileName\s*=\s*"+([^"\n]*)')
+_STUDY_UID = re.compile(rb"\x20\x00\x0d\x00(?:UI.\x00|.\x00{3})([\d.]+)", re.DOTALL)
+_STUDY_WITHIN_BYTES = 2**16
+
+
+def read(path: Path, given: rec.Given) -> rec.Record:
+    """Read one file."""
+    size = rec.size_of(path)
+    dataset = dcmread(path, force=True)
+    sop_class = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
+    # The class decides the sign, whatever the maker and software version.
+    if sop_class == _SIEMENS_CLASS:
+        header = _siemens_header(dataset)
+        data = _frames(dataset, _SIEMENS_SAMPLES, header, size)
+    elif sop_class == _PHILIPS_CLASS:
+        header = _philips_header(dataset)
+        data = _frames(dataset, _PHILIPS_SAMPLES, header, size).conj()
+    else:
+        header = _standard_header(dataset)
+        data = _frames(dataset, _STANDARD_SAMPLES, header, size).conj()
+    is_water = _philips_water_frames(dataset, len(data))
+    fid = rec.make_fid(
+        data[~is_water],
+        given,
+        water=data[is_water] if is_water.any() else None,
+        frequency_mhz=rec.number(header, "TransmitterFrequency"),
+        dwell_s=rec.reciprocal(rec.number(header, "SpectralWidth")),
+        te_ms=rec.number(header, "EchoTime"),
+        nucleus=str(header.get("ResonantNucleus") or ""),
+        names=_names(dataset, header),
+        reasons=header["doubts"],
+        eddy_corrected=header.get("WaterReferencedPhaseCorrection") == "YES",
+    )
+    origin = rec.Origin(
+        patient=rec.digest(*map(dataset.get, ("PatientName", "PatientID", "PatientBirthDate"))),
+        study=rec.digest(dataset.get("StudyInstanceUID")),
+        series=rec.digest(dataset.get("SeriesInstanceUID")),
+        series_number=dataset.get("SeriesNumber") and int(dataset.SeriesNumber),
+        instance=dataset.get("InstanceNumber") and int(dataset.InstanceNumber),
+        voxel=rec.voxel_at(header.get("VoiPosition") or ()),
+    )
+    return rec.Record(fid, origin)
+
+
+def _standard_header(dataset: Dataset) -> dict[str, Any]:
+    header = {key: dataset.get(key) for key in _STANDARD_KEYS.split()}
+    for key in ("TransmitterFrequency", "SpectralWidth", "ResonantNucleus"):
+        if header[key] and dataset[key].VM > 1:  # A second value is for a second dimension.
+            header[key] = header[key][0]
+    groups = [
+        *dataset.get("SharedFunctionalGroupsSequence", []),
+        *dataset.get("PerFrameFunctionalGroupsSequence", []),
+    ]
+
+    def values(sequence: str, key: str) -> list[Any]:
+        items = (item for group in groups for item in group.get(sequence, []))
+        return [item.get(key) for item in items if item.get(key)]
+
+    echo_times = values("MREchoSequence", "EffectiveEchoTime")
+    header["EchoTime"] = echo_times[0] if echo_times else header["EchoTime"]
+    slabs = dataset.get("VolumeLocalizationSequence")
+    header["VoiPosition"] = slabs[0].get("MidSlabPosition") if slabs else None
+    flags = {
+        EDITED: _private(dataset, _PHILIPS_IS_EDITED) == "Y",
+        DIFFUSION: bool(values("MRDiffusionSequence", "DiffusionBValue")),
+        INVERTED: "YES" in values("MRModifierSequence", "InversionRecovery"),
+        TWO_DIMENSIONAL: len(set(echo_times)) > 1 or (header["DataPointRows"] or 1) > 1,
+    }
+    return header | {"doubts": [doubt for doubt, raised in flags.items() if raised]}
+
+
+def _philips_header(dataset: Dataset) -> dict[str, Any]:
+    if _PHILIPS_SAMPLES not in dataset and _PHILIPS_PRIVATE["SpectralWidth"] not in dataset:
+        raise rec.NotAScanError
+    header = _standard_header(dataset)
+    for key, tag in _PHILIPS_PRIVATE.items():
+        header[key] = header[key] or _private(dataset, tag)
+    frame = _private(dataset, _PHILIPS_FRAMES)[0]
+    header["Rows"] = frame.get("SpectroscopyAcquisitionPhaseRows")
+    header["Columns"] = frame.get("SpectroscopyAcquisitionPhaseColumns")
+    header["DataPointColumns"] = frame.get("SpectroscopyAcquisitionDataColumns")
+    header["NumberOfFrames"] = None
+    return header
+
+
+def _siemens_header(dataset: Dataset) -> dict[str, Any]:
+    from nibabel.nicom.csareader import get_csa_header
+
+    # The class is also used for reports, physiological logs and diffusion tensors.
+    kind = str(_private(dataset, 0x00291008) or "SPEC")
+    if not kind.startswith("SPEC"):
+        raise rec.NotAScanError
+    csa = get_csa_header(dataset, "image")
+    if csa is None:
+        raise ReadError(
+            "the Siemens CSA header is missing; the file is truncated, or was anonymised "
+            "without keeping private tags"
+        )
+    items = {name: tag["items"] for name, tag in csa["tags"].items() if tag["items"]}
+    header = {name: values[0] for name, values in items.items()}
+    return header | {
+        "TransmitterFrequency": header.get("ImagingFrequency"),
+        "SpectralWidth": rec.reciprocal(rec.number(header, "RealDwellTime", 1e-9)),
+        "ResonantNucleus": header.get("ImagedNucleus"),
+        "PulseSequenceName": header.get("SequenceName"),
+        "VoiPosition": items.get("VoiPosition") or items.get("ImagePositionPatient"),
+        "Slices": header.get("NumberOfFrames"),
+        "doubts": [INVERTED] if (rec.number(header, "InversionTime") or 0) > 0 else [],
+    }
+
+
+def _private(dataset: Dataset, tag: int) -> Any:
+    return dataset[tag].value if tag in dataset else None
+
+
+def _frames(dataset: Dataset, tag: int, header: dict[str, Any], size: int) -> Array:
+    """The samples as (frames, points)."""
+    rec.check_single_voxel(*(rec.count(header, key, 1) for key in ("Rows", "Columns", "Slices")))
+    if header.get("SignalDomainColumns") == "FREQUENCY":
+        raise ReadError("the file holds a processed spectrum, not a FID; export the raw series")
+    if (header.get("DataRepresentation") or "COMPLEX") != "COMPLEX":
+        raise ReadError("the samples are not complex; export the raw series")
+    element: Any = dataset.get_item(tag)
+    if element is None or not element.value:
+        raise ReadError(f"the file ends at {size} bytes without any samples; copy it again")
+    raw = element.value
+    rec.check_size(size + getattr(element, "length", len(raw)) - len(raw), size)
+    points = rec.count(header, "DataPointColumns", len(raw) // 8)
+    frames = rec.count(header, "NumberOfFrames", max(1, len(raw) // 8 // points))
+    frames *= rec.count(header, "DataPointRows", 1)
+    rec.check_samples(frames, points)
+    rec.check_size(size + frames * points * 8 - len(raw), size, exact=True)
+    order = "<" if dataset.original_encoding[1] else ">"
+    return np.frombuffer(raw, f"{order}c8").reshape(frames, points)
+
+
+def _philips_water_frames(dataset: Dataset, frames: int) -> Array:
+    """Which frames are marked as water. None are if all are: that is a water scan."""
+    items = _private(dataset, _PHILIPS_FRAMES)
+    if not items:
+        groups = dataset.get("PerFrameFunctionalGroupsSequence", []) if frames > 1 else []
+        items = [(_private(group, _PHILIPS_FRAMES) or [Dataset()])[0] for group in groups]
+    marks = [isinstance(i, Dataset) and _private(i, _PHILIPS_IS_WATER) == 1 for i in items]
+    return np.array(marks if len(marks) == frames and not all(marks) else [False] * frames)
+
+
+def _names(dataset: Dataset, header: dict[str, Any]) -> list[object]:
+    """Siemens shortens the sequence name; its protocol text has the whole one."""
+    files = []
+    for tag in dataset.keys():  # noqa: SIM118 (iterating over a dataset decodes every element)
+        if tag >> 16 == 0x0029 and isinstance(raw := dataset.get_item(tag).value, bytes):
+            files += _SEQUENCE_FILE.findall(raw)
+    for group in dataset.get("SharedFunctionalGroupsSequence", []):
+        if isinstance(raw := getattr(group.get_item(0x002110FE), "value", None), bytes):
+            files += _SEQUENCE_FILE.findall(raw)
+    technique = header.get("VolumeLocalizationTechnique")
+    return [
+        *(file.decode("latin-1") for file in files),
+        header.get("PulseSequenceName"),
+        dataset.get("ProtocolName"),
+        "PRESS" if technique == "PRIME" else technique,
+        dataset.get("SeriesDescription"),
+    ]
+
+
+def same_study(path: Path, files: list[Path]) -> list[Path]:
+    """Those of `files` that hold the study UID of `path`, found without parsing them."""
+    found = _STUDY_UID.search(_head(path)) if files else None
+    uid = found[1] if found else b""
+    return [file for file in files if uid in _head(file)]
+
+
+def _head(path: Path) -> bytes:
+    try:
+        with path.open("rb", buffering=0) as file:
+            return file.read(_STUDY_WITHIN_BYTES)
+    except OSError:
+        return b""

@@ -1,0 +1,104 @@
+"""What folders hold. Listings are kept while a folder is unchanged, so big ones stay cheap."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from mrsclass.io import naming
+
+# A folder's time of change is coarse: one that changed this recently may change again unseen.
+_SETTLED_NS = 2_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """The sorted names of the files and folders in the folder `path`."""
+
+    path: Path
+    names: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+
+    @cached_property
+    def by_extension(self) -> dict[str, list[str]]:
+        """The files by `naming.extension`."""
+        index = defaultdict(list)
+        for name in self.names:
+            index[naming.extension(name)].append(name)
+        return dict(index)
+
+    @cached_property
+    def by_words(self) -> dict[tuple[str, ...], list[str]]:
+        """The files by the words of their names."""
+        index = defaultdict(list)
+        for name in self.names:
+            index[naming.parse(name).words].append(name)
+        return dict(index)
+
+    @cached_property
+    def folders_by_words(self) -> dict[tuple[str, ...], list[str]]:
+        """The folders whose names say water or metabolites, by their other words."""
+        index = defaultdict(list)
+        for name in self.folders:
+            words, water = naming.parse_folder(name)
+            if water is not None:
+                index[words].append(name)
+        return dict(index)
+
+
+def listing(folder: Path) -> Listing:
+    """The contents of a folder; empty if it cannot be opened."""
+    try:
+        changed = folder.stat().st_mtime_ns
+        if time.time_ns() - changed < _SETTLED_NS:
+            return _indexed(folder, tuple(os.listdir(folder)))  # noqa: PTH208 (names only)
+        return _settled(folder, changed)
+    except OSError:
+        return Listing(folder)
+
+
+@lru_cache(maxsize=32)
+def _indexed(folder: Path, names: tuple[str, ...]) -> Listing:
+    return _contents(folder)
+
+
+@lru_cache(maxsize=32)
+def _settled(folder: Path, changed: int) -> Listing:
+    return _contents(folder)
+
+
+def _contents(folder: Path) -> Listing:
+    files, folders = [], []
+    with os.scandir(folder) as items:
+        for item in items:
+            try:
+                if item.is_dir():
+                    folders.append(item.name)
+                elif item.is_file():  # Opening a pipe would never return.
+                    files.append(item.name)
+            except OSError:
+                continue
+    return Listing(folder, tuple(sorted(files)), tuple(sorted(folders)))
+
+
+def walk(root: Path) -> Iterator[tuple[Path, tuple[str, ...] | OSError]]:
+    """Each folder under `root`, once even if links loop, with its files' names or its error."""
+    pending, seen = [root], set()
+    while pending:
+        folder = pending.pop()
+        try:
+            status = folder.stat()
+            identity = (status.st_dev, status.st_ino) if status.st_ino else folder.resolve()
+            if identity in seen:
+                continue
+            seen.add(identity)
+            contents = _contents(folder)
+        except OSError as error:
+            yield folder, error
+            continue
+        yield folder, contents.names
+        # Hidden folders are waste bins, snapshots and version control: copies, not cases.
+        pending += [folder / name for name in contents.folders[::-1] if not name.startswith(".")]
