@@ -151,6 +151,12 @@ def balanced_accuracy_by_split(outcome: Outcome) -> Array:
     return np.array(scores)
 
 
+def log_odds(probabilities: Array) -> Array:
+    """Of each class on the last axis. Probabilities that round to 1 would tie; these do not."""
+    others = probabilities @ (1 - np.eye(probabilities.shape[-1]))
+    return np.log(probabilities + 1e-300) - np.log(others + 1e-300)
+
+
 def _by_class(outcome: Outcome, resamples: Resamples) -> dict[str, Array]:
     """Each metric of each class against the rest, as (resamples, recipes, classes)."""
     members, right, wrong = outcome.members, resamples.right, resamples.wrong
@@ -188,9 +194,9 @@ def _auc(outcome: Outcome, resamples: Resamples) -> Array:
     """
     members = outcome.members
     placements = np.zeros(outcome.probabilities.shape)
-    shares = np.zeros(members.shape)
+    shares, odds = np.zeros(members.shape), log_odds(outcome.probabilities)
     for rows in outcome.splits:
-        values = outcome.probabilities[:, rows]
+        values = odds[:, rows]
         ranks = rankdata(values, axis=1)
         for k, own in enumerate(members[rows].T):
             if own.any() and not own.all():

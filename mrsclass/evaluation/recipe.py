@@ -1,28 +1,23 @@
 """A recipe, and the one way in which it is fitted on a training fold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from mrsclass import classify, features
+from mrsclass.classify.base import Classifier
 from mrsclass.core import Array, InputError
 from mrsclass.core.catalogue import parse_chain, split
 from mrsclass.evaluation.cases import Cases
-from mrsclass.evaluation.splits import fold_splits
 from mrsclass.evaluation.views import View
-
-INNER_FOLDS = 3
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Features, a sampler and a classifier, each as catalogue text or an estimator.
-
-    Classifiers joined by ``/``, as in ``"svm(C=1) / svm(C=10)"``, are candidates: the best by
-    cross-validation within the training cases is fitted.
-    """
+    """Features, a sampler and a classifier, each as catalogue text or an estimator."""
 
     features: Any = "all"
     sampler: Any = "none"
@@ -31,12 +26,6 @@ class Recipe:
 
     def __str__(self) -> str:
         return " | ".join(map(_text, (self.features, self.sampler, self.classifier)))
-
-    @property
-    def candidates(self) -> list[Any]:
-        """The classifier, or the classifiers to choose from."""
-        given = self.classifier
-        return list(split(given, "/")) if isinstance(given, str) else [given]
 
     def describe(self) -> dict[str, str]:
         """The recipe's cells in a table of scores: bare names, and the parameters apart."""
@@ -65,22 +54,10 @@ class Recipe:
 
     def fit(self, cases: Cases, *, seed: int = 0) -> "FittedRecipe":
         """Impute, scale, extract features, sample and classify, learning from `cases` alone."""
-        candidates = self.candidates
-        chosen = candidates[0] if len(candidates) == 1 else self._choose(cases, seed)
         extractor, X = fit_features(self.features, self.view, cases, seed)
-        sample = draw_sample(self.sampler, X, cases.y, seed)
-        classifier = fit_classifier(chosen, sample, seed)
+        sample = draw_sample(self.sampler, X, cases.y, cases.patients, seed)
+        classifier = fit_classifier(self.classifier, sample, seed)
         return FittedRecipe(extractor, classifier, cases.classes, sample.synthetic, sample.notes)
-
-    def _choose(self, cases: Cases, seed: int) -> Any:
-        candidates = self.candidates
-        right = np.zeros((len(candidates), len(cases.y)))
-        for inner in fold_splits(cases.y, cases.patients, folds=INNER_FOLDS, seed=seed):
-            for place, candidate in enumerate(candidates):
-                fitted = replace(self, classifier=candidate).fit(cases.rows(inner.train), seed=seed)
-                predicted, _ = fitted.predict(cases.X[inner.test])
-                right[place, inner.test] = predicted == cases.y[inner.test]
-        return candidates[np.argmax(right @ (1 / np.bincount(cases.y)[cases.y]))]
 
 
 @dataclass(frozen=True)
@@ -104,6 +81,7 @@ class Sample:
 
     X: Array
     y: Array
+    patients: Array
     synthetic: float = 0
     notes: tuple[str, ...] = ()
 
@@ -143,51 +121,46 @@ def fit_features(spec: Any, view: View, cases: Cases, seed: int) -> tuple[Extrac
     return Extractor(columns, steps), X
 
 
-def draw_sample(spec: Any, X: Array, y: Array, seed: int) -> Sample:
-    """Over- or undersample the training features."""
+def draw_sample(spec: Any, X: Array, y: Array, patients: Array, seed: int) -> Sample:
+    """Over- or undersample the training features. A synthetic case is a patient of its own."""
     if (sampler := classify.make_sampler(spec, seed=seed)) is None:
-        return Sample(X, y)
+        return Sample(X, y, patients)
     new_X, new_y = sampler.fit_resample(X.copy(), y)
+    owners = {row.tobytes(): patient for row, patient in zip(X, patients.tolist(), strict=True)}
+    unused = patients.max() + 1
+    new_patients = np.array([owners.get(row.tobytes(), n) for n, row in enumerate(new_X, unused)])
     grown = np.bincount(new_y, minlength=y.max() + 1) - np.bincount(y)
     synthetic = getattr(sampler, "synthetic_", grown.clip(0).sum())
-    return Sample(new_X, new_y, synthetic, tuple(getattr(sampler, "notes_", ())))
+    return Sample(new_X, new_y, new_patients, synthetic, tuple(getattr(sampler, "notes_", ())))
 
 
 def fit_classifier(spec: Any, sample: Sample, seed: int) -> Any:
     """A fitted classifier. It gets a copy of the sample, which other classifiers share."""
-    return classify.make_classifier(spec, seed=seed).fit(sample.X.copy(), sample.y)
+    classifier = classify.make_classifier(spec, seed=seed)
+    return classify.fit_classifier(classifier, sample.X.copy(), sample.y, sample.patients)
 
 
 def apply_classifier(classifier: Any, X: Array, classes: int) -> tuple[Array, Array]:
-    """Predictions (cases,) and probabilities (cases, classes), 0 for a class never seen.
-
-    An estimator without probabilities gets the softmax of its decision function, or its votes.
-    """
-    predicted = np.asarray(classifier.predict(X), int)
-    if hasattr(classifier, "predict_proba"):
-        seen = classifier.predict_proba(X)
-    elif hasattr(classifier, "decision_function"):
-        from scipy.special import softmax
-
-        margin = classifier.decision_function(X)
-        seen = softmax(np.outer(margin, [0, 1]) if margin.ndim == 1 else margin, axis=1)
-    else:
-        seen = predicted[:, None] == classifier.classes_
+    """Predictions (cases,) and probabilities (cases, classes), 0 for a class never seen."""
     probabilities = np.zeros((len(X), classes))
-    probabilities[:, classifier.classes_] = seen
+    probabilities[:, classifier.classes_] = classify.class_scores(classifier, X.copy())
     if not np.isfinite(probabilities).all():
         raise InputError("the classifier gave probabilities that are not numbers; try another")
-    return predicted, probabilities
+    # Another library's classifier may have a threshold of its own.
+    ours = isinstance(classifier, Classifier)
+    return probabilities.argmax(axis=1) if ours else classifier.predict(X), probabilities
 
 
 def _bare(part: Any) -> str:
     if not isinstance(part, str):
         return type(part).__name__
-    names = ("+".join(step.name for step in parse_chain(text)) for text in split(part, "/"))
-    return "/".join(dict.fromkeys(names))
+    return "+".join(step.name for step in _steps(part))
 
 
 def _text(part: Any) -> str:
     if not isinstance(part, str):
         return " ".join(repr(part).split()).removesuffix("()")
-    return " / ".join("+".join(map(str, parse_chain(text))) for text in split(part, "/"))
+    return "+".join(map(str, _steps(part)))
+
+
+_steps = lru_cache(maxsize=1024)(parse_chain)

@@ -1,0 +1,53 @@
+"""mrsclass demo"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrsclass.cli.evaluate import check_folder, finish
+from mrsclass.cli.options import Jobs, Seed
+from mrsclass.core import InputError
+
+
+def run(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for scans and results.")
+    ] = Path("mrsclass-demo"),
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+) -> None:
+    """Simulate a study of brain tumours, convert its raw scans and evaluate classifiers."""
+    from mrsclass import batch, io, simulation
+
+    check_folder(output, [])
+    parts = {
+        "training": (simulation.adult, output / "spectra.csv"),
+        "test": (simulation.adult_test, output / "test_spectra.csv"),
+    }
+    for _, table in parts.values():
+        if table.exists() and not io.read_cohort(table).simulated.all():
+            raise InputError(f"{table} exists and is not simulated; give -o another folder")
+    cohorts = []
+    for name, (simulate, table) in parts.items():
+        scans, folder = simulate(seed=seed), output / f"{name}_scans"
+        labels = simulation.write_clinic(scans, folder)
+        typer.echo(f"Simulated {len(scans)} {name} scans in {folder}")
+        cohorts.append(batch.convert(folder, labels=labels, jobs=jobs, progress=True))
+        io.write_cohort(cohorts[-1], table)
+        typer.echo(f"Converted them to {table}: {(cohorts[-1].status == 'ok').sum()} are ok")
+
+    from mrsclass.evaluation import evaluate
+
+    results = evaluate(
+        cohorts[0],
+        test=cohorts[1],
+        title="Four brain tumour types, pair by pair",
+        features=["peaks", "pca"],
+        samplers=["none", "bsmote"],
+        classifiers=["lda", "svm", "m1-lda(rounds=20)"],
+        seed=seed,
+        jobs=jobs,
+        progress=True,
+    )
+    finish(results, output)

@@ -1,0 +1,214 @@
+"""mrsclass evaluate"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mrsclass.cli.options import Jobs, Scheduler, Seed
+from mrsclass.cli.scan_options import Group, Label
+from mrsclass.core import Cohort, InputError
+from mrsclass.core.catalogue import parse_chain, split_list
+
+if TYPE_CHECKING:
+    from mrsclass.evaluation import Results
+
+_EXIT_INTERRUPTED = 130
+_STUDIES = "interpret, paediatric, oversamplers, ensembles, multiview"
+
+
+def _option(metavar: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False, **more)
+
+
+def _show_study(name: str | None) -> None:
+    if name is not None:
+        from mrsclass.evaluation import study_text
+
+        typer.echo(study_text(name), nl=False)
+        raise typer.Exit
+
+
+def run(
+    tables: Annotated[
+        list[str],
+        typer.Argument(metavar="TABLE...", help="The cases. Several tables are joined as views."),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")
+    ] = Path("results"),
+    study: Annotated[str | None, _option("NAME|FILE", f"{_STUDIES}, or a TOML file.")] = None,
+    test: Annotated[
+        list[Path] | None, _option("TABLE", "Independent cases; once for each TABLE.")
+    ] = None,
+    features: Annotated[
+        list[str] | None, _option("NAMES", "As in peaks,pca. Default: all.")
+    ] = None,
+    samplers: Annotated[
+        list[str] | None, _option("NAMES", "As in none,bsmote. Default: none.")
+    ] = None,
+    classifiers: Annotated[
+        list[str] | None, _option("NAMES", "As in 'lda,svm(C=10)'. Default: auto.")
+    ] = None,
+    tasks: Annotated[str | None, _option("KIND", "pairwise (the default) or multiclass.")] = None,
+    folds: Annotated[int | None, _option("N", "Default: 10.")] = None,
+    repeats: Annotated[int | None, _option("N", "Default: 1.")] = None,
+    by_centre: Annotated[
+        bool, typer.Option("--by-centre", help="Leave out one centre at a time instead of folds.")
+    ] = False,
+    permutations: Annotated[
+        int | None, _option("N", "Run the design on N shuffled labellings, for a p-value.")
+    ] = None,
+    merge: Annotated[
+        list[str] | None, _option("NEW=A,B", "Merge classes, as in AGG=GBM,MET.")
+    ] = None,
+    positive: Annotated[str | None, _option("CLASS", "To detect. Default: the rarer.")] = None,
+    views: Annotated[list[str] | None, _option("PREFIXES", "Of columns, as in T1_,T2_.")] = None,
+    label: Label = None,
+    group: Group = None,
+    time_limit: Annotated[
+        float | None, _option("SECONDS", "Stop a recipe when one fit takes longer.")
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Fewer repeats and smaller ensembles.")
+    ] = False,
+    show_study: Annotated[
+        str | None,
+        _option("NAME", "Print a study's TOML, to change.", callback=_show_study, is_eager=True),
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Cross-validate classifiers on a table, and write scores and a report.
+
+    An interrupted run goes on where it stopped when the same command is given again.
+    """
+    from mrsclass.evaluation import evaluate
+
+    names = {"features": features, "samplers": samplers, "classifiers": classifiers}
+    paths = _without_names(tables, names)
+    if test and len(test) != len(paths):
+        raise typer.BadParameter(
+            f"give it once for each of {len(paths)} tables", param_hint="--test"
+        )
+    check_folder(output, [*paths, *(test or ()), *([Path(study)] if study else ())])
+    view_names = _view_names(paths)
+    try:
+        results = evaluate(
+            _read(paths, view_names, label, group),
+            test=_read(test, view_names, label, group) if test else None,
+            study=study,
+            quick=quick,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=True,
+            checkpoint=output / "unfinished",
+            announce=typer.echo,
+            features=features,
+            samplers=samplers,
+            classifiers=classifiers,
+            tasks=tasks,
+            folds=folds,
+            repeats=repeats,
+            scheme="centres" if by_centre else None,
+            permutations=permutations,
+            merge=_merges(merge) if merge else None,
+            positive=positive,
+            views=split_list(views) if views else None,
+            time_limit_s=time_limit,
+        )
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Run the same command to go on.", err=True)
+        raise typer.Exit(_EXIT_INTERRUPTED) from None
+    finish(results, output)
+
+
+def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work, a folder in which the results would replace an input."""
+    from mrsclass.evaluation.results import FILES
+
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; give -o a folder for the results")
+    outputs = [path for name in (*FILES, "report.html") if (path := folder / name).exists()]
+    for given in inputs:
+        for own in (given, given.with_suffix(".json")):
+            if own.exists() and any(own.samefile(path) for path in outputs):
+                raise InputError(f"the results would replace {own}; give -o another folder")
+
+
+def finish(results: "Results", folder: Path) -> None:
+    """Write the tables and the report, and print the answer."""
+    from mrsclass.report.study_answer import answer_lines
+    from mrsclass.report.study_page import write_report
+
+    results.save(folder)
+    write_report(results, folder / "report.html")
+    typer.echo("\n".join(["", *answer_lines(results), "", f"Report: {folder / 'report.html'}"]))
+
+
+def _without_names(arguments: list[str], names: dict[str, list[str] | None]) -> list[Path]:
+    """The tables among the arguments. The rest, as in ``--features peaks pca``, join `names`."""
+    from mrsclass.classify.sampler_catalogue import SAMPLERS
+    from mrsclass.features.catalogue import FEATURES
+
+    paths = []
+    for argument in arguments:
+        path = Path(argument)
+        if (
+            not any(names.values())
+            or path.is_file()
+            or path.suffix[1:].isalpha()
+            or "/" in argument
+        ):
+            paths.append(path)
+            continue
+        for entry in split_list(argument):
+            name = parse_chain(entry)[0].name
+            sampler = name in SAMPLERS.makers or ":" in name
+            kind = (
+                "features" if name in FEATURES.makers else "samplers" if sampler else "classifiers"
+            )
+            if not (listed := names[kind]):
+                raise typer.BadParameter(f"{entry!r} is no table, and no name for an option given")
+            listed.append(entry)
+    if not paths:
+        raise typer.BadParameter("give a table of cases", param_hint="TABLE")
+    return paths
+
+
+def _view_names(paths: list[Path]) -> list[str]:
+    for names in ([p.stem for p in paths], [p.resolve().parent.name for p in paths]):
+        if len({name.casefold() for name in names}) == len(paths):
+            return names
+    raise InputError("two of the tables have the same name; give each view's table its own")
+
+
+def _read(
+    paths: list[Path], names: list[str], label: str | None, group: str | None
+) -> Cohort | dict[str, Cohort]:
+    """With several tables, the columns that `label` and `group` name need be in only one."""
+    from mrsclass.io import read_cohort
+    from mrsclass.io.tables import read_table
+
+    if len(paths) == 1:
+        return read_cohort(paths[0], label=label, group=group)
+    options: list[dict[str, str]] = [{} for _ in paths]
+    for key, column in (("label", label), ("group", group)):
+        if column:
+            having = [n for n, path in enumerate(paths) if read_table(path).find(column)]
+            for place in having or [0]:
+                options[place][key] = column
+    return {n: read_cohort(p, **own) for n, p, own in zip(names, paths, options, strict=True)}
+
+
+def _merges(texts: list[str]) -> dict[str, list[str]]:
+    merges = {}
+    for text in texts:
+        new, _, olds = text.partition("=")
+        if not new.strip() or not split_list(olds):
+            raise typer.BadParameter(f"{text!r} is not like AGG=GBM,MET", param_hint="--merge")
+        merges[new.strip()] = split_list(olds)
+    return merges

@@ -1,0 +1,71 @@
+"""The recipes that a study tries on a table."""
+
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from itertools import cycle, product
+from typing import Any
+
+from mrsclass import classify, features
+from mrsclass.classify import variants
+from mrsclass.core import GRID_PPM, InputError, MissingExtraError
+from mrsclass.evaluation.recipe import Recipe
+from mrsclass.evaluation.stacking import Stack
+from mrsclass.evaluation.study import Study
+from mrsclass.evaluation.views import View, prefix_views, subset_views
+
+MOST_RECIPES = 20_000
+
+_EVERY_VARIANT = f"{variants.PREFIX}*"
+
+
+def recipes_of(study: Study, names: Sequence[str]) -> tuple[list[Recipe | Stack], list[str]]:
+    """Every combination for a table with these columns, and notes on what does not apply.
+
+    Recipes that share features, and among them those that share a sampler, stand together.
+    """
+    samplers, notes = _samplers(study)
+    subsets, remarks = subset_views(study.subsets, names) if study.subsets else ([View()], [])
+    views = prefix_views(study.views, names) if study.views else []
+    for view in views:
+        view.locate(names, None)
+    if study.stacks and len(views) < 2:
+        raise InputError("stacking needs two views or more; give a table for each, or --views")
+    columns = [*views, *subsets]
+    axes = (columns, study.features, samplers, study.classifiers)
+    if (count := len(columns) * len(axes[1]) * len(axes[2]) * len(axes[3])) > MOST_RECIPES:
+        raise InputError(f"the design has {count:,} recipes; keep it under {MOST_RECIPES:,}")
+    _check_names(study, samplers)
+    recipes: list[Recipe | Stack] = [Recipe(f, s, c, view) for view, f, s, c in product(*axes)]
+    for f, s, learners in product(study.features, samplers, study.stacks):
+        members = tuple(Recipe(f, s, c, view) for view, c in zip(views, cycle(learners)))
+        recipes.append(Stack(members, study.stack_classifier))
+    return list(dict.fromkeys(recipes)), notes + remarks
+
+
+def _samplers(study: Study) -> tuple[list[Any], list[str]]:
+    samplers = [sampler for sampler in study.samplers if sampler != _EVERY_VARIANT]
+    if len(samplers) == len(study.samplers):
+        return samplers, []
+    if find_spec("smote_variants"):
+        return samplers + variants.working(), []
+    missing = MissingExtraError.for_extra("variants", "trying the samplers of smote-variants")
+    if not samplers:
+        raise missing
+    return samplers, [str(missing)]
+
+
+def _check_names(study: Study, samplers: list[Any]) -> None:
+    """Refuse a misspelt name before any work. A missing extra only fails its own recipes."""
+    learners = [*study.classifiers, *(name for stack in study.stacks for name in stack)]
+    learners.append(study.stack_classifier)
+    checks: list[tuple[Callable[[Any], Any], Sequence[Any]]] = [
+        (lambda spec: features.make_features(spec, ppm=GRID_PPM), study.features),
+        (classify.make_sampler, samplers),
+        (classify.make_classifier, learners),
+    ]
+    for make, specs in checks:
+        for spec in specs:
+            try:
+                make(spec)
+            except MissingExtraError:
+                continue

@@ -1,0 +1,72 @@
+"""Running work in a process that is killed when it takes too long.
+
+A signal or a thread cannot stop compiled code, so only another process can keep a time limit.
+"""
+
+import multiprocessing
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from joblib.externals.loky import ProcessPoolExecutor
+
+from mrsclass.core import MrsError
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_IDLE_S = 20
+
+# Starting a process and importing into it takes seconds, so each is used again.
+_idle: list[ProcessPoolExecutor] = []
+
+
+class StoppedError(MrsError):
+    """Work that ran past its time limit or ended its process."""
+
+
+@contextmanager
+def time_limited(limit_s: float | None, module: str) -> Iterator[Callable[..., Any]]:
+    """Yield ``call(function, *arguments)``, which gives up on any one call after `limit_s`.
+
+    Importing `module`, where the functions live, does not count towards the limit.
+    """
+    if limit_s is None:
+        yield lambda function, *arguments: function(*arguments)
+        return
+    held: list[ProcessPoolExecutor] = []
+
+    def call(function: Callable[..., Any], *arguments: Any) -> Any:
+        if not held:
+            held.append(_ready_process(module))
+        try:
+            return held[0].submit(function, *arguments).result(limit_s)
+        except TimeoutError:
+            held.pop().shutdown(kill_workers=True)
+            raise StoppedError(f"stopped at the time limit of {limit_s:g} s") from None
+        except BrokenExecutor:
+            held.pop().shutdown(kill_workers=True)
+            raise StoppedError("its process crashed or ran out of memory") from None
+        except KeyboardInterrupt:
+            held.pop().shutdown(kill_workers=True)
+            raise
+
+    try:
+        yield call
+    finally:
+        _idle.extend(held)
+
+
+def _ready_process(module: str) -> ProcessPoolExecutor:
+    # Dask's workers are daemons, which may start no process. Ours end by themselves when idle.
+    multiprocessing.current_process().daemon = False
+    try:
+        executor = _idle.pop()
+    except IndexError:
+        executor = ProcessPoolExecutor(1, timeout=_IDLE_S, env=_ONE_THREAD)
+    executor.submit(_import, module).result()
+    return executor
+
+
+def _import(module: str) -> None:
+    import_module(module)

@@ -1,0 +1,181 @@
+"""What an evaluation found, as tables."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mrsclass.core import Cohort
+from mrsclass.evaluation.checkpoint import library_versions
+from mrsclass.evaluation.comparisons import compare
+from mrsclass.evaluation.recipe import Recipe
+from mrsclass.evaluation.scoring import Scored, TaskResult
+from mrsclass.evaluation.stacking import Stack
+from mrsclass.evaluation.study import FORMAT_VERSION, Study
+from mrsclass.io.atomic import write_text
+from mrsclass.io.tables import write_table
+
+TABLES = ("scores", "best", "predictions", "class_scores", "comparisons", "failures")
+FILES = (*(f"{name}.csv" for name in TABLES), "study.json")
+RECIPE_COLUMNS = ("features", "sampler", "classifier", "parameters", "view")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """The tables `scores`, `best`, `predictions`, `class_scores`, `comparisons` and `failures`.
+
+    Attributes
+    ----------
+    cohort, test
+        The cases that were used, with classes merged.
+    failed
+        Task, split, recipe number and reason for each recipe that has no score.
+    notes
+        What was left out or done otherwise than asked.
+    """
+
+    study: Study
+    cohort: Cohort
+    test: Cohort | None
+    recipes: list[Recipe | Stack]
+    tasks: list[TaskResult]
+    failed: list[tuple[str, str, int, str]]
+    notes: tuple[str, ...]
+    seed: int
+
+    def __repr__(self) -> str:
+        kind = "Results on simulated data" if self.simulated else "Results"
+        shown = self.best[["task", "recipe", "bar", "bar_low", "bar_high"]]
+        lines = shown.to_string(index=False, float_format="{:.3f}".format)
+        return "\n".join([f"{kind} of {len(self.recipes)} recipes", lines, *self.notes])
+
+    @property
+    def simulated(self) -> bool:
+        """Whether any case is simulated, so that no score is clinical evidence."""
+        return any(c is not None and bool(c.simulated.any()) for c in (self.cohort, self.test))
+
+    def cohort_of(self, split: str) -> Cohort:
+        """The cases that were held out in the split ``cv`` or ``test``."""
+        return self.test if split == "test" and self.test else self.cohort
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row per task, recipe and split, with every metric and its 95% limits."""
+        return self._joined(
+            self._named(result, split, scored.numbers).assign(
+                **scored.overall,
+                synthetic=scored.synthetic,
+                positive=classes[result.task.positive] if len(classes) == 2 else "",
+            )
+            for result, split, scored in self._scored()
+            for classes in [result.task.cases.classes]
+        )
+
+    @cached_property
+    def best(self) -> pd.DataFrame:
+        """One row per task: the winner, whose `bar` is corrected for its having been picked."""
+        rows = [
+            {"task": result.task.name}
+            | self.recipes[result.winner].describe()
+            | result.summary()
+            | {"cases": len(result.task.rows), "recipes": len(result.splits["cv"].numbers)}
+            | self.recipes[result.winner].to_row()
+            | {"classes": "|".join(result.task.cases.classes)}
+            | {"merge": json.dumps(dict(self.study.merge)) if self.study.merge else ""}
+            for result in self.tasks
+        ]
+        return self._joined([pd.DataFrame(rows)])
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """One row per task, recipe and held-out case, with ``p_<class>`` for the task's classes."""
+        tables = []
+        for result, split, scored in self._scored():
+            outcome, classes = scored.outcome, np.array(result.task.cases.classes, object)
+            cohort = self.cohort_of(split)
+            recipes, rows = outcome.predicted.shape
+            columns = {
+                "repeat": np.tile(outcome.repeat + 1, recipes),
+                "fold": np.tile(outcome.fold + 1, recipes),
+                "case_id": np.tile(cohort.case_ids[outcome.case], recipes),
+                "label": np.tile(classes[outcome.truth], recipes),
+                "prediction": classes[outcome.predicted.ravel()],
+                **{f"p_{c}": outcome.probabilities[..., k].ravel() for k, c in enumerate(classes)},
+            }
+            tables.append(
+                self._named(result, split, np.repeat(scored.numbers, rows)).assign(**columns)
+            )
+        return self._joined(tables)
+
+    @cached_property
+    def class_scores(self) -> pd.DataFrame:
+        """One row per task, recipe, split and class, which is scored against the rest."""
+        return self._joined(
+            self._named(result, split, np.repeat(scored.numbers, len(classes))).assign(
+                label=list(classes) * len(scored.numbers),
+                **{name: values.ravel() for name, values in scored.by_class.items()},
+            )
+            for result, split, scored in self._scored()
+            for classes in [result.task.cases.classes]
+        )
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """Corrected t-tests of the balanced accuracy between recipes."""
+        return self._joined(compare(result, self.recipes) for result in self.tasks)
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        """One row per task and recipe that failed or was stopped, with the `reason`."""
+        rows = [
+            (task, *self._cells.iloc[number], split, reason)
+            for task, split, number, reason in self.failed
+        ]
+        return self._joined(
+            [pd.DataFrame(rows, columns=["task", *RECIPE_COLUMNS, "split", "reason"])]
+        )
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write each table as CSV, and ``study.json``: the design, the data and the versions."""
+        for name in TABLES:
+            write_table(Path(folder, f"{name}.csv"), getattr(self, name))
+        text = json.dumps(self._record(), indent=1, ensure_ascii=False, default=repr)
+        write_text(Path(folder, "study.json"), text + "\n")
+
+    def _record(self) -> dict[str, Any]:
+        return {
+            "format": "mrsclass study",
+            "format_version": FORMAT_VERSION,
+            "simulated": self.simulated,
+            "seed": self.seed,
+            "study": {entry.name: getattr(self.study, entry.name) for entry in fields(self.study)},
+            "cases": self.cohort.class_counts,
+            "test_cases": self.test.class_counts if self.test else None,
+            "columns": len(self.cohort.feature_names),
+            "protocol": self.cohort.protocol,
+            "splits": {result.task.name: len(result.task.splits) for result in self.tasks},
+            "notes": self.notes,
+            "failures": self.failures.drop(columns="simulated").to_dict("records"),
+            "versions": library_versions(),
+        }
+
+    @cached_property
+    def _cells(self) -> pd.DataFrame:
+        return pd.DataFrame([recipe.describe() for recipe in self.recipes])
+
+    def _scored(self) -> Iterator[tuple[TaskResult, str, Scored]]:
+        return ((result, *item) for result in self.tasks for item in result.splits.items())
+
+    def _named(self, result: TaskResult, split: str, numbers: Any) -> pd.DataFrame:
+        table = self._cells.take(numbers).assign(split=split)
+        table.insert(0, "task", result.task.name)
+        return table
+
+    def _joined(self, tables: Any) -> pd.DataFrame:
+        return pd.concat(tables, ignore_index=True).assign(simulated=self.simulated)

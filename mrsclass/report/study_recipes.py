@@ -1,0 +1,191 @@
+"""The optional sections of a study's report that compare recipes."""
+
+import numpy as np
+import pandas as pd
+
+from mrsclass.evaluation import Recipe, Results
+from mrsclass.evaluation.comparisons import label
+from mrsclass.evaluation.curves import mean_roc
+from mrsclass.evaluation.scoring import TaskResult
+from mrsclass.evaluation.statistics import ALPHA, tukey_on_ranks
+from mrsclass.evaluation.summaries import RANKED, average_ranks, by_principle
+from mrsclass.report import study_figures as figures
+from mrsclass.report.study_blocks import (
+    MOST_ROWS,
+    MOST_TASKS,
+    SPLIT_NAMES,
+    Picture,
+    Section,
+    Table,
+    listed,
+    p_value,
+    with_limits,
+)
+
+_METRICS = {
+    "bar": "Balanced accuracy",
+    "accuracy": "Accuracy",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "PPV (precision)",
+    "npv": "NPV",
+    "f1": "F1",
+    "auc": "AUC",
+}
+_CONTRASTS = {"view": "Other columns", "sampler": "Sampling", "bagging": "Bagging"}
+
+
+def boxes(results: Results) -> Section:
+    """The spread of errors by task and by each part of a recipe, with rank tests."""
+    tested = all("test" in result.splits for result in results.tasks)
+    split = "test" if tested else "cv"
+    scores = results.scores[results.scores["split"] == split]
+    named = [label(results.recipes[n]) for r in results.tasks for n in r.splits[split].numbers]
+    scores = scores.assign(sampler=[name.split(" | ")[1] for name in named])
+    blocks: list[str | Picture] = []
+    finding, without = "", ""
+    for key in ("task", "view", "features", "sampler", "classifier"):
+        order = scores.groupby(key)["ber"].median().sort_values(kind="stable").index
+        groups = {name: scores["ber"][scores[key] == name].to_numpy() for name in order}
+        if not 1 < len(groups) < len(scores) or len(groups) > MOST_ROWS:
+            continue
+        p, pairs = tukey_on_ranks(groups)
+        (ax,) = figures.panels(1, columns=1, height_in=1 + 0.22 * len(groups))
+        figures.draw_boxes(ax, groups, f"Balanced error rate, {SPLIT_NAMES[split]}")
+        figures.title(ax, f"By {key}{without}", 110)
+        worse = {name: [low for low, high in pairs if high == name] for name in reversed(groups)}
+        tukey = "; ".join(f"{name} is worse than {listed(o, 3)}" for name, o in worse.items() if o)
+        caption = f"Kruskal–Wallis p: {p_value(p)}. Tukey: {tukey or 'no pair differs'}."
+        blocks.append(figures.picture([ax], caption, simulated=results.simulated))
+        if key == "task" and len(groups) > 2 and len(worse[order[-1]]) == len(groups) - 1:
+            # One task that is much harder would hide every other difference.
+            scores, without = scores[scores["task"] != order[-1]], f", without {order[-1]}"
+            finding += f"{order[-1]} is harder than every other task. "
+        elif key != "task":
+            finding += f"The {key} with the lowest median error: {order[0]}. "
+    text = "Each point is a recipe on a task. All share their cases, so these tests only describe."
+    return Section("Errors over all recipes", [text, *blocks] if blocks else [], finding.strip())
+
+
+def ranks(results: Results) -> Section:
+    """AUC, F1 and G-mean averaged and ranked, by sampler, classifier and operating principle."""
+    scores = results.scores[results.scores["split"] == "cv"]
+    samplers, classifiers = average_ranks(scores, "sampler"), average_ranks(scores, "classifier")
+    pairs = average_ranks(scores, ["sampler", "classifier"]).head(10)
+    pairs.index = [" | ".join(pair) for pair in pairs.index]
+    principles = by_principle(scores)
+    principles.index = [f"{name} ({n})" for name, n in principles["samplers"].items()]
+    leading = samplers[(np.arange(len(samplers)) < 10) | samplers.index.isin(["none", "smote"])]
+    blocks: list[str | Table] = [
+        "Means over every other choice in the design, never the best of them. The average is that "
+        "of AUC, F1 and G-mean.",
+        _ranked(leading, "Sampler", "The leading samplers, and the baselines."),
+        _ranked(classifiers, "Classifier", "Classifiers."),
+        _ranked(pairs, "Sampler | classifier", "The leading combinations."),
+        _ranked(principles, "Operating principle (samplers)", "Operating principles."),
+    ]
+    if len(samplers) > len(leading):
+        blocks.append(_ranked(samplers, "Sampler", f"All {len(samplers)} samplers", folded=True))
+    top = samplers.index[0]
+    finding = f"The sampler with the best mean rank is {top}, with an average score of "
+    finding += f"{samplers['average'][top]:.2f}"
+    if "none" in samplers.index[1:]:
+        finding += f" against {samplers['average']['none']:.2f} without sampling"
+    finding += f". The best-ranked classifier is {classifiers.index[0]}."
+    return Section("Samplers and classifiers ranked", blocks, finding)
+
+
+def _ranked(table: pd.DataFrame, of: str, caption: str, *, folded: bool = False) -> Table:
+    rows = [
+        [
+            str(name),
+            *(f"{row[key]:.3f}" for key in (*RANKED, "average")),
+            *(f"{row[f'{key}_rank']:g}" for key in RANKED),
+            f"{row['mean_rank']:.1f}",
+        ]
+        for name, row in table.iterrows()
+    ]
+    header = [of, "AUC", "F1", "G-mean", "Average", "AUC rank", "F1 rank", "G rank", "Mean rank"]
+    return Table(caption, header, rows, folded=folded)
+
+
+def metrics(results: Results) -> Section:
+    """Every recipe's metrics with intervals, view by view, and mean ROC curves."""
+    blocks: list[str | Table | Picture] = []
+    finding = ""
+    for result in results.tasks[:MOST_TASKS]:
+        cv, task = result.splits["cv"], result.task
+        views: dict[str, list[int]] = {}
+        for place in result.ranking:
+            view = results.recipes[cv.numbers[place]].describe()["view"]
+            views.setdefault(view, []).append(place)
+        firsts = {view: places[0] for view, places in views.items()}
+        blocks.append(_leading_curves(results, result, firsts))
+        if len(views) > 1 and len(results.tasks) == 1:
+            bars = (f"{view} {cv.overall['bar'][place]:.2f}" for view, place in firsts.items())
+            finding = f"Best uncorrected balanced accuracy by view: {listed(bars)}."
+        positive = f", detecting {task.cases.classes[task.positive]}"
+        for view, places in views.items():
+            rows = []
+            for place in places[:MOST_ROWS]:
+                row = {key: values[place] for key, values in cv.overall.items()}
+                cells = (with_limits(row, key).replace(" ", "\n") for key in _METRICS)
+                rows.append([str(results.recipes[cv.numbers[place]]), *cells])
+            caption = f"{task.name}{positive * (len(task.cases.classes) == 2)}; view: {view}"
+            folded = len(results.tasks) > 1 or result.place not in places
+            blocks.append(Table(caption, ["Recipe", *_METRICS.values()], rows, folded=folded))
+    return Section("Every metric", blocks, finding)
+
+
+def _leading_curves(results: Results, result: TaskResult, firsts: dict[str, int]) -> Picture:
+    cv, task = result.splits["cv"], result.task
+    chosen, caption = firsts, "The best recipe of each view"
+    if len(firsts) < 2:
+        chosen, caption = {}, "The best recipes"
+        for place in result.ranking[:6]:
+            chosen.setdefault(results.recipes[cv.numbers[place]].describe()["classifier"], place)
+    axes = figures.panels(2, columns=2, height_in=3.3)
+    values = np.column_stack([cv.overall[key] for key in ("bar", "bar_low", "bar_high")])
+    chance = np.full(len(chosen), 1 / len(task.cases.classes))
+    figures.draw_intervals(axes[0], list(chosen), values[list(chosen.values())], chance)
+    axes[0].set_xlabel("Balanced accuracy, uncorrected, with its 95% interval")
+    curves = {name: mean_roc(cv.outcome.recipes([p]), task.positive) for name, p in chosen.items()}
+    figures.draw_rocs(axes[1], curves)
+    figures.title(axes[0], task.name)
+    figures.title(axes[1], f"Mean ROC for {task.cases.classes[task.positive]}")
+    return figures.picture(axes, f"{caption}, by cross-validation.", simulated=results.simulated)
+
+
+def contrasts(results: Results) -> Section:
+    """What bagging, sampling or other columns change, all else being equal."""
+    blocks: list[str | Table] = []
+    findings = []
+    first = next(recipe.view.name for recipe in results.recipes if isinstance(recipe, Recipe))
+    for contrast, name in _CONTRASTS.items():
+        table = results.comparisons[results.comparisons["contrast"] == contrast]
+        if table.empty:
+            continue
+        name += f" than those of {first}" * (contrast == "view")
+        shown = table["p_holm"] < ALPHA
+        better, worse = (shown & (table["difference"] > 0)).sum(), shown.sum()
+        findings.append(
+            f"{name}: {table['difference'].mean():+.2f} balanced accuracy on average; shown to "
+            f"help in {better} and to harm in {worse - better} of {len(table)} comparisons."
+        )
+        rows = [
+            [
+                *[row.task] * (len(results.tasks) > 1),
+                row.recipe,
+                f"{row.difference:+.2f} ({row.low:+.2f} to {row.high:+.2f})",
+                p_value(row.p),
+                p_value(row.p_holm),
+            ]
+            for row in table.sort_values("p", kind="stable").head(MOST_ROWS).itertuples()
+        ]
+        header = [*["Task"] * (len(results.tasks) > 1), "Recipe", "Change", "p", "Adjusted p"]
+        blocks.append(Table(findings[-1], header, rows, len(header) - 3, folded=True))
+    text = (
+        "Each recipe against the one that differs in this alone, over the same splits. The t-test "
+        "allows for overlapping training sets, and Holm's rule for the number of comparisons."
+    )
+    return Section("What each choice changes", [text, *blocks] * bool(blocks), " ".join(findings))
