@@ -1,5 +1,6 @@
 """The columns that say who a case is: the same in cohorts, labels files and manifests."""
 
+import re
 from dataclasses import dataclass
 
 from mrsclass.io.tables import Table
@@ -10,6 +11,7 @@ LABEL_HEADERS = ("label", "labels", "diagnosis", "class")
 GROUP_HEADERS = ("group", *_PATIENT)
 CENTRE_HEADERS = ("centre", "center")
 CASE_HEADERS = (*ID_HEADERS, *LABEL_HEADERS, *GROUP_HEADERS, *CENTRE_HEADERS)
+ROW_NUMBERS = re.compile(r"column 1|Unnamed: 0|index|#|no\.?|nr\.?|row", re.IGNORECASE)
 
 # What pandas, R and spreadsheets write for a missing value. "None" and "-" can be classes.
 _UNKNOWN = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"})
@@ -45,3 +47,22 @@ class CaseColumns:
 def known_text(table: Table, header: str | None) -> list[str]:
     """A column of labels, groups or centres, in which ``NA`` and its like are empty."""
     return ["" if cell in _UNKNOWN else cell for cell in table.text(header)]
+
+
+def unique_ids(table: Table, who: CaseColumns) -> list[str] | None:
+    """The id of each row, if the table has ids. A patient with several rows gets numbers."""
+    first = next(iter(table.columns))
+    header = who.case_id or (first if ROW_NUMBERS.fullmatch(first) else None)
+    if header is None:
+        return None
+    ids = table.text(header)
+    if header == who.group and len(set(ids)) < len(ids):
+        return [f"{patient}-{row}" for row, patient in enumerate(ids, 1)]
+    seen: dict[str, int] = {}
+    for row, case in enumerate(ids):
+        if not case:
+            raise table.error(row, header, "give every row an id")
+        if (earlier := seen.setdefault(case, row)) != row:
+            remedy = "give each row its own id, and rows of one patient the same group"
+            raise table.error(row, header, f"so is line {table.lines[earlier]}: {remedy}")
+    return ids

@@ -22,6 +22,7 @@ Row: TypeAlias = tuple[int, list[str]]
 # In order of preference: a comma may be a decimal mark, and a space part of any cell.
 _SEPARATORS = "\t;|, "
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", *_OTHER_SPREADSHEETS)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 

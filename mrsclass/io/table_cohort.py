@@ -12,16 +12,16 @@ import numpy as np
 from mrsclass.core import GRID_PPM, Array, Cohort, InputError, ReadError
 from mrsclass.core.cohort import STATUSES
 from mrsclass.io.atomic import atomic_path
-from mrsclass.io.table_cases import CASE_HEADERS, CaseColumns, known_text
+from mrsclass.io.table_cases import CASE_HEADERS, ROW_NUMBERS, CaseColumns, known_text, unique_ids
 from mrsclass.io.tables import Table, column_key, read_table, write_table
 
 FORMAT = "mrsclass table"
 FORMAT_VERSION = 1
 
 _SCAN_HEADERS = ("source", "status", "reasons", "frequency_mhz", "te_ms", "units", "simulated")
-_RESERVED = frozenset(map(column_key, (*CASE_HEADERS, *_SCAN_HEADERS)))
+COHORT_HEADERS = (*CASE_HEADERS, *_SCAN_HEADERS)
+_RESERVED = frozenset(map(column_key, COHORT_HEADERS))
 _QUALITY = re.compile(r"qc[_ ](.+)", re.IGNORECASE)
-_ROW_NUMBERS = re.compile(r"column 1|Unnamed: 0|index|#|no\.?|nr\.?|row", re.IGNORECASE)
 _PPM = re.compile(r"(?:ppm[_ ]?)?([+-]?\d*[.,]?\d+(?:e[+-]?\d+)?)(?: ?ppm)?", re.IGNORECASE)
 _YES = frozenset({"true", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "vero", "waar"})
 _NO = frozenset({"false", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar", ""})
@@ -72,13 +72,20 @@ def read_cohort(
     label, group
         The columns that hold the class and the patient, if they have other names.
     """
-    expected = filter(None, (*CASE_HEADERS, *_SCAN_HEADERS, label, group))
-    table = read_table(path, expect=expected)
-    who = CaseColumns.of(table, label, group)
+    table = read_table(path, expect=filter(None, (*COHORT_HEADERS, label, group)))
+    return table_cohort(table, label=label, group=group)
+
+
+def table_cohort(table: Table, *, label: str | None = None, group: str | None = None) -> Cohort:
+    """The cohort in a table that is already read."""
+    path, who = table.path, CaseColumns.of(table, label, group)
     sidecar = read_sidecar(path)
     names, notes = _feature_headers(table, who, sidecar.get("features", ()))
-    X = np.column_stack([table.numbers(name) for name in names])
     ppm = _axis(names, sidecar)
+    if ppm is not None and len(set(np.diff(ppm) > 0)) > 1:  # Sorted as text, perhaps.
+        order = np.argsort(-ppm)
+        names, ppm = [names[column] for column in order], ppm[order]
+    X = np.column_stack([table.numbers(name) for name in names])
     if ppm is None and (points := sum(n.lower().startswith("ppm") for n in names)) > len(names) / 2:
         notes.append(f"only {points} of {len(names)} features are ppm columns, so there is no axis")
 
@@ -93,7 +100,7 @@ def read_cohort(
             ppm,
             known_text(table, who.group) if who.group else None,
             feature_names=names,
-            case_ids=_case_ids(table, who),
+            case_ids=unique_ids(table, who),
             centres=known_text(table, who.centre) if who.centre else None,
             sources=table.text(table.find("source")),
             status=status,
@@ -103,7 +110,9 @@ def read_cohort(
             te_ms=table.numbers(table.find("te_ms")),
             simulated=_flags(table, table.find("simulated")),
             quality={
-                match[1].lower() if match[0].isupper() else match[1]: table.numbers(header)
+                (
+                    match[1] if header.startswith("qc_") else match[1].lower().replace(" ", "_")
+                ): table.numbers(header)
                 for header in table.columns
                 if (match := _QUALITY.fullmatch(header)) and not table.is_text(header)
             },
@@ -166,7 +175,7 @@ def _feature_headers(
     others = [h for h in table.columns if _is_feature(h) and h not in (who.label, who.group)]
     # Row numbers would give the label away in a table that is sorted by class.
     left_out = [
-        h for h in others if h not in listed and (_ROW_NUMBERS.fullmatch(h) or table.is_text(h))
+        h for h in others if h not in listed and (ROW_NUMBERS.fullmatch(h) or table.is_text(h))
     ]
     names = [header for header in others if header not in left_out]
     if not names:
@@ -177,7 +186,7 @@ def _feature_headers(
 
 def _axis(names: list[str], sidecar: dict[str, Any]) -> Array | None:
     if sidecar.get("features") == names:
-        return sidecar["ppm"]  # type: ignore[no-any-return]
+        return None if sidecar["ppm"] is None else np.array(sidecar["ppm"], float)
     shifts = [header_ppm(name) for name in names]
     counting = [[str(n) for n in range(start, start + len(names))] for start in (0, 1)]
     if None in shifts or names in counting:
@@ -186,24 +195,6 @@ def _axis(names: list[str], sidecar: dict[str, Any]) -> Array | None:
     # Headers are rounded: those of our own grid stand for its exact points.
     nearest = GRID_PPM[np.abs(ppm[:, None] - GRID_PPM).argmin(axis=1)]
     return nearest if np.allclose(ppm, nearest, rtol=0, atol=5.1e-4) else ppm
-
-
-def _case_ids(table: Table, who: CaseColumns) -> list[str] | None:
-    first = next(iter(table.columns))
-    header = who.case_id or (first if _ROW_NUMBERS.fullmatch(first) else None)
-    if header is None:
-        return None
-    ids = table.text(header)
-    if header == who.group and len(set(ids)) < len(ids):
-        return [f"{patient}-{row}" for row, patient in enumerate(ids, 1)]
-    seen: dict[str, int] = {}
-    for row, case in enumerate(ids):
-        if not case:
-            raise table.error(row, header, "give every row an id")
-        if (earlier := seen.setdefault(case, row)) != row:
-            remedy = "give each row its own id, and rows of one patient the same group"
-            raise table.error(row, header, f"so is line {table.lines[earlier]}: {remedy}")
-    return ids
 
 
 def _status(table: Table, header: str | None, notes: list[str]) -> list[str] | None:

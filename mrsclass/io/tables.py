@@ -21,6 +21,7 @@ from mrsclass.io.table_numbers import GAPS, AmbiguousNumberError, Notation, is_n
 
 _ROWS_SEARCHED_FOR_HEADER = 60
 _CELLS_WRITTEN_AT_ONCE = 200_000
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|median|```", re.IGNORECASE)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -109,8 +110,8 @@ def read_table(path: str | os.PathLike[str], *, expect: Iterable[str] = ("case_i
     """Read a text table with any separator, or an .xlsx workbook.
 
     The header is the row that holds most of the column names in `expect`, so titles may stand
-    above it. Empty rows and columns, repeated headers and notes below the table are dropped.
-    A column without a header is named ``column <position>``.
+    above it. Empty rows and columns, repeated headers, a row of units, and totals and notes
+    below the table are dropped. A column without a header is named ``column <position>``.
     """
     path, keys = Path(path), set(map(column_key, expect))
     found = [(*header, layout) for layout in layouts(path) if (header := _header(layout, keys))]
@@ -157,6 +158,14 @@ def _body(rows: Iterator[Row], header: list[str]) -> list[Row]:
         notes -= 1
         if kept[notes][0] > kept[notes - 1][0] + 1:
             del kept[notes:]
+    while kept and _SUMMARY.fullmatch(next(filter(None, map(str.strip, kept[-1][1])))):
+        kept.pop()
+    # A row of units has no id and no number, above a row that has both.
+    if len(kept) > 1:
+        first, second = (cells for _, cells in kept[:2])
+        is_bare = not (first[0].strip() or any(map(is_number, first)))
+        if is_bare and second[0].strip() and any(map(is_number, second)):
+            del kept[0]
     return kept
 
 

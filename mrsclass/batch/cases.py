@@ -1,0 +1,151 @@
+"""What a batch is made of: cases, the result of each, and the cohort that they form."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mrsclass.core import Array, Cohort, InputError
+from mrsclass.core.version import __version__
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_NAMED_IN_A_NOTE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What was measured for one case. Without `values` it failed.
+
+    Attributes
+    ----------
+    values
+        The features, in the order of `names` if the batch has no fixed ones.
+    fingerprint
+        Equal for copies of one FID.
+    curves : (curves, points)
+        What the report draws, if not `values`.
+    """
+
+    values: Array | None = None
+    reasons: tuple[str, ...] = ()
+    quality: Mapping[str, float] = field(default_factory=dict)
+    frequency_mhz: float | None = None
+    te_ms: float | None = None
+    units: str = ""
+    simulated: bool = False
+    names: Sequence[str] = ()
+    fingerprint: str = ""
+    curves: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One row to be. It can be sent to a worker.
+
+    Attributes
+    ----------
+    files
+        Everything that is read for it, and so must not be overwritten.
+    load
+        Reads its input, or raises an `InputError`.
+    reasons
+        Doubts that are known before it is read.
+    override
+        The phase and shift that the user set, by the names of `preprocess.Override`.
+    copy_to
+        Where its NIfTI-MRS copy goes, without the extension.
+    result
+        Given if there is nothing to compute, as for a spectrum that is already processed.
+    protocol
+        The TOML of the protocol that made that result, if known.
+    """
+
+    case_id: str
+    source: str
+    path: Path
+    files: tuple[Path, ...]
+    load: Callable[[], Any] | None = None
+    label: str = ""
+    group: str = ""
+    centre: str = ""
+    reasons: tuple[str, ...] = ()
+    override: Mapping[str, float] = field(default_factory=dict)
+    copy_to: Path | None = None
+    result: Result | None = None
+    protocol: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cases of a batch, what to tell the user about them, and the other files read."""
+
+    cases: list[Case]
+    notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
+
+    def protect(self, outputs: Iterable[Path]) -> None:
+        """Raise `InputError` if one of `outputs` is an input, by whatever name or link."""
+        existing = {_identity(path): path for path in outputs if path.exists()}
+        inputs = {*self.files, *(file for case in self.cases for file in case.files)}
+        for file in inputs if existing else ():
+            if file.exists() and (output := existing.get(_identity(file))):
+                raise InputError(f"{output} is an input and would be overwritten; choose another")
+
+
+def _identity(path: Path) -> object:
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+
+
+def gather(cases: Sequence[Case], results: Sequence[Result], features: int, **rest: Any) -> Cohort:
+    """The cohort with a row for each case. `rest` goes to `Cohort`."""
+    X = np.full((len(cases), features), np.nan)
+    status, reasons = [], []
+    for row, (case, result) in enumerate(zip(cases, results, strict=True)):
+        reasons.append("; ".join(dict.fromkeys((*result.reasons, *case.reasons))))
+        status.append("failed" if result.values is None else "review" if reasons[-1] else "ok")
+        if result.values is not None:
+            X[row] = result.values
+    groups, centres = [case.group for case in cases], [case.centre for case in cases]
+    measures = dict.fromkeys(name for result in results for name in result.quality)
+    return Cohort(
+        X,
+        [case.label for case in cases],
+        groups=groups if any(groups) else None,
+        centres=centres if any(centres) else None,
+        case_ids=[case.case_id for case in cases],
+        sources=[case.source for case in cases],
+        status=status,
+        reasons=reasons,
+        quality={
+            name: np.array([r.quality.get(name) for r in results], float) for name in measures
+        },
+        **{
+            name: [getattr(result, name) for result in results]
+            for name in ("frequency_mhz", "te_ms", "units", "simulated")
+        },
+        **rest,
+    )
+
+
+def shared_depth(cases: Iterable[Case]) -> int:
+    """How many parts, from the root on, the folders of all `cases` have in common."""
+    levels = zip(*{case.path.parent.parts for case in cases}, strict=False)
+    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
+def versions(*libraries: str) -> dict[str, str]:
+    """The releases of mrsclass and of `libraries`, for the JSON beside a table."""
+    return {"mrsclass": __version__, **{name: version(name) for name in libraries}}
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few of `names`, for a note."""
+    more = len(names) - _NAMED_IN_A_NOTE
+    return ", ".join(names[:_NAMED_IN_A_NOTE]) + (f" and {more} more" if more > 0 else "")

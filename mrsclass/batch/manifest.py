@@ -1,0 +1,58 @@
+"""A manifest: a table that lists the scans, in place of finding them."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mrsclass.batch.cases import Case, Plan
+from mrsclass.batch.joining import read_overrides
+from mrsclass.io import Given, naming, read
+from mrsclass.io.table_cases import CaseColumns, known_text, unique_ids
+from mrsclass.io.tables import Table
+
+PATH_HEADERS = ("path", "file", "filename", "file_path", "scan_path")
+
+_WATER_HEADERS = ("water", "water_path", "water_file")
+_NO_WATER = ("none", "no", "false", "-")
+
+
+def manifest_cases(
+    table: Table, folders: Sequence[Path], given: Given, *, label: str | None, group: str | None
+) -> Plan:
+    """A case for each row. Its own values for what a file lacks come before those `given`."""
+    header = table.require(*PATH_HEADERS, remedy="a manifest needs one with each scan's file")
+    who = CaseColumns.of(table, label, group)
+    paths = [cell.replace("\\", "/") for cell in table.text(header)]
+    ids = unique_ids(table, who) or list(map(naming.without_extension, paths))
+    numbers = {n: table.numbers(table.find(n)) for n in ("frequency_mhz", "width_hz", "te_ms")}
+    sequences, waters = table.text(table.find("sequence")), table.text(table.find(*_WATER_HEADERS))
+    labels, groups, centres = (known_text(table, h) for h in (who.label, who.group, who.centre))
+    cases = []
+    for row, override in enumerate(read_overrides(table)):
+        if not paths[row]:
+            raise table.error(row, header, "give the scan's file, or remove the row")
+        path = locate(paths[row], table, folders)
+        files = [path, table.path]
+        water: Path | bool | None = False if waters[row].lower() in _NO_WATER else None
+        if waters[row] and water is None:
+            files.append(water := locate(waters[row], table, folders))
+        values = asdict(given) | {"sequence": sequences[row] or given.sequence}
+        values |= {name: float(v[row]) for name, v in numbers.items() if not np.isnan(v[row])}
+        load = partial(read, path, water=water, **values)
+        who_it_is = (labels[row], groups[row], centres[row])
+        cases.append(
+            Case(ids[row], paths[row], path, tuple(files), load, *who_it_is, override=override)
+        )
+    return Plan(cases)
+
+
+def locate(cell: str, table: Table, folders: Sequence[Path] = ()) -> Path:
+    """The file that a cell names, from the table's folder or else from one of `folders`."""
+    name = Path(os.path.expanduser(cell.replace("\\", "/")))  # noqa: PTH111 (never raises)
+    places = [folder / name for folder in (table.path.parent, *folders)]
+    found = next(filter(os.path.exists, places), places[0])
+    return Path(os.path.abspath(found))  # noqa: PTH100 (links keep their names)

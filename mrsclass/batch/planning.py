@@ -1,0 +1,209 @@
+"""From the user's paths and tables to the cases of a batch of scans."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
+
+from mrsclass.batch.anonymous import anonymised
+from mrsclass.batch.cases import Case, PathLike, Plan, shared_depth, some_of
+from mrsclass.batch.joining import with_labels, with_overrides
+from mrsclass.batch.manifest import PATH_HEADERS, manifest_cases
+from mrsclass.batch.processed import has_spectra, table_cases, xml_cases
+from mrsclass.core import InputError
+from mrsclass.io import Given, find_scans, identify, naming
+from mrsclass.io.spectra_xml import xml_maker
+from mrsclass.io.table_cells import TABLE_SUFFIXES
+from mrsclass.io.table_cohort import COHORT_HEADERS
+from mrsclass.io.tables import Table, read_table
+from mrsclass.parallel import Workers
+
+_UNSAFE_IN_NAMES = re.compile(r'[<>:"|?*\\\x00-\x1f]|(?<![^/])\.+')
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to convert or quantify.
+
+    Attributes
+    ----------
+    paths
+        Scans, folders of them, manifests, or processed spectra in tables or XML.
+    labels, label, group
+        A table of labels by case id or folder, and its columns if they have other names.
+    manifest
+        A table that lists the scans. Then `paths` only say where else its files may be.
+    water
+        The water scan of every scan found, instead of searching.
+    overrides
+        A table of ``case_id`` and ``phase_deg``, ``first_order_deg_per_ppm`` or ``shift_ppm``.
+    frequency_mhz, width_hz, te_ms, sequence
+        Values for the files that lack them.
+    anonymous_ids
+        A key file. Ids and groups become random, and only that file has the paths.
+    nifti
+        A folder for an anonymous NIfTI-MRS copy of each scan and its water scan.
+    jobs, scheduler, progress
+        Local processes or a Dask address, and whether to show a bar on a terminal.
+    """
+
+    paths: PathLike | Iterable[PathLike] = ()
+    _: KW_ONLY
+    labels: PathLike | None = None
+    label: str | None = None
+    group: str | None = None
+    manifest: PathLike | None = None
+    water: PathLike | None = None
+    overrides: PathLike | None = None
+    frequency_mhz: float | None = None
+    width_hz: float | None = None
+    te_ms: float | None = None
+    sequence: str | None = None
+    anonymous_ids: PathLike | None = None
+    nifti: PathLike | None = None
+    jobs: int = 1
+    scheduler: str | None = None
+    progress: bool = False
+
+    @property
+    def given(self) -> Given:
+        """The values for files that lack them."""
+        return Given(self.frequency_mhz, self.width_hz, self.te_ms, self.sequence)
+
+    @property
+    def workers(self) -> Workers:
+        """Where the work runs."""
+        return Workers(self.jobs, self.scheduler, self.progress)
+
+    def plan(self) -> Plan:
+        """Find the cases and join the tables to them. Only a key file is written."""
+        named = [self.paths] if isinstance(self.paths, str | os.PathLike) else self.paths
+        paths = [Path(path) for path in named]
+        if not isinstance(self.anonymous_ids, str | os.PathLike | None):
+            raise InputError(f"anonymous_ids is {self.anonymous_ids}; give the key file's path")
+        self._check(paths)
+        plans = list(self._plans(paths))
+        cases = _with_unique_ids([case for plan in plans for case in plan.cases])
+        notes = tuple(note for plan in plans for note in plan.notes)
+        if not cases:
+            raise InputError(
+                f"no scans were found in {some_of(list(map(str, paths)))}"
+                f"{''.join(f' ({note})' for note in notes)}; check the path, and unpack archives"
+            )
+        plan, anonymous = Plan(cases, notes), self.anonymous_ids is not None
+        if self.labels is not None:
+            columns = {"label": self.label, "group": self.group}
+            plan = with_labels(plan, self.labels, **columns, anonymous=anonymous)
+        if self.anonymous_ids is not None:
+            hidden = anonymised(plan, Path(self.anonymous_ids))
+            if self.overrides is not None:
+                hidden = with_overrides(hidden, self.overrides, originals=plan.cases)
+            plan = hidden
+        elif self.overrides is not None:
+            plan = with_overrides(plan, self.overrides)
+        return plan if self.nifti is None else _with_copies(plan, Path(self.nifti).absolute())
+
+    def _check(self, paths: list[Path]) -> None:
+        """Refuse what can be seen to be wrong before a long search."""
+        if not paths and self.manifest is None:
+            raise InputError("no input was given; name scans, folders or a manifest")
+        for table in filter(None, (self.labels, self.overrides, self.manifest)):
+            if not Path(table).is_file():
+                raise InputError(f"{table}: no such file; check the path")
+        if self.manifest and self.water:
+            raise InputError("a manifest names its water scans in a column water; drop --water")
+        for path in paths if self.nifti else ():
+            if Path(self.nifti or "").resolve().is_relative_to(path.resolve()):
+                raise InputError(
+                    f"the NIfTI folder {self.nifti} lies in the input {path}, where the copies "
+                    "would be taken for scans; choose a folder outside it"
+                )
+
+    def _plans(self, paths: list[Path]) -> Iterator[Plan]:
+        # With a labels file, the column options are for that file.
+        label, group = (None, None) if self.labels else (self.label, self.group)
+        expected = [*COHORT_HEADERS, *PATH_HEADERS, "ppm", *filter(None, (label, group))]
+
+        def listed(table: Table, folders: Sequence[Path] = ()) -> Plan:
+            return manifest_cases(table, folders, self.given, label=label, group=group)
+
+        if self.manifest is not None:
+            yield listed(read_table(self.manifest, expect=expected), paths)
+            return
+        others = []
+        for path in dict.fromkeys(paths):
+            if is_table(path):
+                table = read_table(path, expect=expected)
+                is_manifest = table.find(*PATH_HEADERS) and not has_spectra(table)
+                yield listed(table) if is_manifest else table_cases(table, label=label, group=group)
+            elif path.suffix.lower() == ".xml" and path.is_file():
+                yield Plan(xml_cases(path.absolute(), path.name))
+            else:
+                others.append(path)
+        if others:
+            yield self._found(others)
+
+    def _found(self, paths: list[Path]) -> Plan:
+        found = find_scans(paths, given=self.given, water=self.water, workers=self.workers)
+        cases = [Case(s.stem, s.source, s.path, s.files, s.read) for s in found.scans]
+        # Beside raw scans, XML that mrsclass wrote is an earlier export of the same scans.
+        wanted = ("other",) if cases else ("other", "mrsclass")
+        xml = [file for file in found.others if xml_maker(file) in wanted]
+        roots = [os.path.abspath(path) for path in paths]  # noqa: PTH100
+        for file in xml:
+            root = next(root for root in roots if file.is_relative_to(root))
+            cases += xml_cases(file, file.relative_to(root).as_posix())
+        skipped = found.passed_over - len(xml)
+        return Plan(cases, (f"files passed over as not scans: {skipped}",) if skipped else ())
+
+
+def is_table(path: Path) -> bool:
+    """Whether a file is to be read as a table. jMRUI's scans end in .txt too."""
+    return path.suffix.lower() in TABLE_SUFFIXES and path.is_file() and identify(path) is None
+
+
+def _with_unique_ids(cases: list[Case]) -> list[Case]:
+    """Tell equal ids apart by their folders, else by their extensions, else by a number."""
+    namesakes: dict[str, list[int]] = defaultdict(list)
+    for row, case in enumerate(cases):
+        namesakes[case.case_id.strip()].append(row)
+    ids = [case.case_id.strip() for case in cases]
+    for rows in (rows for rows in namesakes.values() if len(rows) > 1):
+        shared = shared_depth(cases[row] for row in rows)
+        paths = {}
+        for row in rows:
+            parts, depth = cases[row].path.parts, cases[row].source.count("/") + 1
+            paths[row] = "/".join(parts[max(1, min(shared, len(parts) - depth)) :])
+        stems = Counter(map(naming.without_extension, paths.values()))
+        for row, path in paths.items():
+            stem = naming.without_extension(path)
+            # An id that a table gave stays in sight.
+            own = "" if stem.endswith(ids[row]) else f"/{ids[row]}"
+            ids[row] = (stem if stems[stem] == 1 else path) + own
+    taken: set[str] = set()
+    ids = [_unused(name, taken) for name in ids]
+    return [c if c.case_id == i else replace(c, case_id=i) for c, i in zip(cases, ids, strict=True)]
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    candidate, number = name, 1
+    while candidate in taken:
+        candidate = f"{name}-{(number := number + 1)}"
+    taken.add(candidate)
+    return candidate
+
+
+def _with_copies(plan: Plan, folder: Path) -> Plan:
+    """Name each case's NIfTI-MRS copy after its id, inside `folder` whatever the id."""
+    cases, taken = [], set[str]()
+    for case in plan.cases:
+        name = _UNSAFE_IN_NAMES.sub("_", case.case_id).strip("/") or "_"
+        # Some disks ignore letter case, and the water scan needs a name too.
+        while {name.lower(), f"{name}_ref".lower()} & taken:
+            name += "+"
+        taken |= {name.lower(), f"{name}_ref".lower()}
+        cases.append(replace(case, copy_to=folder / name))
+    plan.protect(Path(f"{c.copy_to}{end}.nii.gz") for c in cases for end in ("", "_ref"))
+    return replace(plan, cases=cases)

@@ -1,0 +1,112 @@
+"""A folder of scans to a cohort of spectra."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mrsclass.batch.cases import Case, PathLike, Plan, Result
+from mrsclass.batch.planning import Request
+from mrsclass.batch.runner import Batch, Outcome
+from mrsclass.batch.scans import (
+    SCANS_IN_A_CHUNK,
+    measure_scans,
+    numbered,
+    scan_cohort,
+    spectrum_result,
+)
+from mrsclass.core import GRID_PPM, Cohort, Fid, Spectrum
+from mrsclass.preprocess import Override, Protocol, ProtocolLike, process
+
+
+def convert(
+    paths: PathLike | Iterable[PathLike] = (),
+    *,
+    labels: PathLike | None = None,
+    protocol: ProtocolLike = None,
+    **options: Any,
+) -> Cohort:
+    """Turn scans into a cohort with a row of 190 points, a status and reasons for each.
+
+    A scan that cannot be read is a ``failed`` row. The cohort's `notes` say what was passed
+    over, which labels matched nothing and which scans are duplicates.
+
+    Parameters
+    ----------
+    paths
+        Scans, folders of them, manifests, or processed spectra in tables or XML.
+    labels
+        A table of labels by case id or folder.
+    protocol
+        A `Protocol`, its name or a TOML file.
+    **options
+        Those of `Request`: `water`, `manifest`, `overrides`, `te_ms`, `jobs` and more.
+
+    Raises
+    ------
+    Interrupted
+        On Ctrl-C. Its `cohort` holds the finished cases.
+    """
+    return spectra_batch(Request(paths, labels=labels, **options), protocol).run().cohort
+
+
+def spectra_batch(request: Request, protocol: ProtocolLike = None) -> Batch:
+    """Plan what `convert` does."""
+    protocol = Protocol.load(protocol)
+    plan = request.plan()
+    return Batch(
+        replace(plan, cases=[_imported(case, request) for case in plan.cases]),
+        partial(measure_scans, partial(_measure, protocol)),
+        partial(_assemble, protocol.to_toml()),
+        f"{protocol} {request.given}",
+        request.workers,
+        SCANS_IN_A_CHUNK,
+        "Converting",
+    )
+
+
+def spectra_cohort(spectra: Sequence[Spectrum]) -> Cohort:
+    """The cohort of spectra that are in memory, with ids that count from 1."""
+    results = list(map(spectrum_result, spectra))
+    return _assemble("", numbered(results), results).cohort
+
+
+def _measure(protocol: Protocol, fids: list[Fid], overrides: list[Override | None]) -> list[Result]:
+    return list(map(spectrum_result, process(fids, protocol, overrides=overrides)))
+
+
+def _imported(case: Case, request: Request) -> Case:
+    """Give a spectrum from another program unit length, as the default protocol does."""
+    if (result := case.result) is None or result.values is None:
+        return case
+    if case.protocol is None:
+        scaled = result.values / np.nanmax(np.abs(result.values))
+        result = replace(result, values=scaled / np.sqrt(np.nansum(scaled**2)), units="")
+    if result.te_ms is None or np.isnan(result.te_ms):
+        result = replace(result, te_ms=request.te_ms)
+    if case.override:
+        doubt = "its override was not applied, because that needs the raw scan"
+        case = replace(case, override={}, reasons=(*case.reasons, doubt))
+    return replace(case, result=result)
+
+
+def _assemble(protocol: str, plan: Plan, results: Sequence[Result]) -> Outcome:
+    pairs = zip(plan.cases, results, strict=True)
+    used = {c.protocol if c.result else protocol for c, r in pairs if r.values is not None}
+    if len(used) > 1:
+        note = (
+            "these spectra were not all processed alike, which a classifier can mistake for a "
+            "difference between tumours; a model trained on them takes tables only"
+        )
+        plan = replace(plan, notes=(*plan.notes, note))
+    cohort = scan_cohort(
+        plan,
+        results,
+        len(GRID_PPM),
+        ppm=GRID_PPM,
+        protocol=None if len(used) > 1 else next(iter(used), protocol),
+        metadata={"kind": "spectra"},
+    )
+    return Outcome(cohort, results)

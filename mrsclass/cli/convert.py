@@ -1,0 +1,58 @@
+"""mrsclass convert"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrsclass.cli import scan_options as scan
+from mrsclass.cli.options import Jobs, Scheduler
+
+
+def run(
+    paths: scan.Paths = None,
+    output: scan.Output = Path("spectra.csv"),
+    labels: scan.Labels = None,
+    label: scan.Label = None,
+    group: scan.Group = None,
+    manifest: scan.Manifest = None,
+    water: scan.Water = None,
+    protocol: scan.ProtocolName = None,
+    overrides: scan.Overrides = None,
+    frequency_mhz: scan.FrequencyMhz = None,
+    width_hz: scan.WidthHz = None,
+    te_ms: scan.TeMs = None,
+    sequence: scan.SequenceName = None,
+    anonymous_ids: scan.AnonymousIds = False,
+    key: scan.Key = None,
+    nifti: scan.Nifti = None,
+    xml: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write the ok spectra as SpectraClassifier XML."),
+    ] = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Turn scans into a table of spectra, with a page to check them on.
+
+    PATH may also hold spectra that are already processed: a table with ppm columns, or
+    SpectraClassifier or jMRUI2XML files.
+    """
+    request = scan.request_from(locals())
+    from mrsclass.batch.runner import Outcome
+    from mrsclass.batch.spectra import spectra_batch
+    from mrsclass.cli.batch_output import check_output, run_batch
+    from mrsclass.io.spectra_xml import write_xml
+    from mrsclass.report.spectra_page import write_spectra_page
+
+    check_output(output)
+    page = output.with_suffix(".html")
+    extras: dict[Path, Callable[[Outcome], object]] = {
+        page: lambda outcome: write_spectra_page(outcome.cohort, page)
+    }
+    if xml:
+        if xml.suffix.lower() != ".xml":
+            raise typer.BadParameter("name a file that ends in .xml", param_hint="--xml")
+        extras[xml] = lambda outcome: write_xml(outcome.cohort, xml)
+    run_batch(spectra_batch(request, protocol), output, extras, request.anonymous_ids)
