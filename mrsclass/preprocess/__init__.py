@@ -13,6 +13,7 @@ from mrsclass.preprocess.pipeline import Prepared, prepare, process
 from mrsclass.preprocess.protocol import Protocol, ProtocolLike
 from mrsclass.preprocess.quality import assess
 from mrsclass.preprocess.resampling import resample
+from mrsclass.preprocess.ringing import remove_ringing
 from mrsclass.preprocess.transform import to_spectrum
 from mrsclass.preprocess.water import remove_water
 
@@ -34,6 +35,7 @@ __all__ = [
     "prepare",
     "process",
     "remove_offset",
+    "remove_ringing",
     "remove_water",
     "resample",
     "to_spectrum",

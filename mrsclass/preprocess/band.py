@@ -12,9 +12,13 @@ BAND_PPM = (0.15, 4.3)
 
 # Time is counted in 1/ppm (seconds × MHz), in which a line looks the same at every field.
 # By this time every line in tissue has decayed.
-_DURATION = 40.0
+_DURATION = 32.0
+# Fading out blurs what no dictionary can match, such as the exact place of a very sharp line.
+_FADE = 18.0
 # What decays faster than this is baseline: features about 1 ppm wide and the skirts of water.
-_ONSET = 0.6
+_ONSET = 0.5
+# The edge of a narrow spectral window is often distorted.
+_EDGE_PPM = 0.4
 _FEWEST_BINS = 8
 
 
@@ -28,17 +32,22 @@ class Band:
         The axis of `spectrum`.
     time : (bins,)
         The axis, in 1/ppm, of `signal`.
+    gain : (bins,)
+        The noise of `signal` at each time, relative to that of `spectrum`.
     """
 
     ppm: Array
     time: Array
+    gain: Array
     window: Array
     length: int
     bins: Array
+    taper: Array
 
     def spectrum(self, data: Array) -> Array:
         """FIDs, (..., points), as complex spectra, (..., bins)."""
-        return fft(data[..., : len(self.window)] * self.window, self.length)[..., self.bins]
+        spectrum = fft(data[..., : len(self.window)] * self.window, self.length)
+        return spectrum[..., self.bins] * self.taper
 
     def signal(self, data: Array) -> Array:
         """FIDs, (..., points), as shorter FIDs, (..., bins), of the same energy as `spectrum`."""
@@ -57,7 +66,8 @@ def band_of(fid: Fid, *, mirrored: bool = False) -> Band:
 @lru_cache(maxsize=64)
 def _band(points: int, dwell_s: float, frequency_mhz: float, mirrored: bool) -> Band:
     time = np.arange(points) * dwell_s * frequency_mhz
-    window = -np.expm1(-((time[time <= _DURATION] / _ONSET) ** 2))
+    time = time[time <= _DURATION]
+    window = -np.expm1(-((time / _ONSET) ** 2)) * np.exp(-((time / _FADE) ** 2))
     length = next_fast_len(len(window) * 9 // 8)
     order = np.fft.fftshift(np.arange(length))
     ppm = hz_to_ppm(np.fft.fftfreq(length, dwell_s)[order], frequency_mhz)
@@ -69,4 +79,8 @@ def _band(points: int, dwell_s: float, frequency_mhz: float, mirrored: bool) -> 
         )
     span_ppm = inside.sum() / (length * dwell_s * frequency_mhz)
     bins = -order[inside] if mirrored else order[inside]
-    return Band(ppm[inside], np.arange(inside.sum()) / span_ppm, window, length, bins)
+    signal_time = np.arange(inside.sum()) / span_ppm
+    gain = np.interp(signal_time, time, window, right=0)
+    gain /= np.sqrt(np.mean(gain**2))
+    taper = np.sin(np.pi / 2 * np.minimum((ppm[inside] - ppm[-1]) / _EDGE_PPM, 1)) ** 2
+    return Band(ppm[inside], signal_time, gain, window, length, bins, taper)

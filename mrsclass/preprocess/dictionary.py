@@ -17,7 +17,8 @@ SHIFTS_PPM = np.linspace(-0.3, 0.3, 49)
 # alone in tissue bring some choline along: a lone line is then choline, NAA or lipid.
 _METABOLITES = {
     "choline": {"PCh": 0.5, "GPC": 0.5},
-    "creatine": {"Cr": 0.5, "PCr": 0.5, "-CrCH2": 0.2, "PCh": 0.04},
+    "creatine": {"Cr": 0.4, "PCr": 0.6, "PCh": 0.04},
+    "creatine with its CH2 suppressed": {"Cr": 0.5, "PCr": 0.5, "-CrCH2": 0.45, "PCh": 0.04},
     "NAA": {"NAA": 1.0, "NAAG": 0.08},
     "glycine": {"Gly": 1.0, "PCh": 0.05},
     "inositol": {"mI": 1.0, "PCh": 0.02},
@@ -25,6 +26,7 @@ _METABOLITES = {
     "glutamine": {"Gln": 1.0},
     "taurine": {"Tau": 1.0, "PCh": 0.03},
     "glutathione": {"GSH": 1.0, "PCh": 0.05},
+    "glucose and ethanolamine": {"Glc": 1.0, "PEth": 1.0, "PCh": 0.03},
     "lactate": {"Lac": 1.0},
     "alanine": {"Ala": 1.0, "PCh": 0.05},
 }
@@ -48,7 +50,7 @@ _LIPIDS = {
 _MACROMOLECULES = {"MM09": 1.0, "MM12": 0.3, "MM14": 0.75, "MM17": 0.375, "MM20": 1.5}
 
 # Lines above this are too close to water to be trusted, and a shift could push them off the band.
-_HIGHEST_PPM = 4.0
+HIGHEST_PPM = 4.0
 _RIDGE = 1e-3
 
 
@@ -58,8 +60,10 @@ class Dictionary:
 
     Attributes
     ----------
-    signals : (widths, signals, bins)
-        Each of unit energy, on ``band.time``.
+    sharp : (signals, bins)
+        Before any broadening, on ``band.time``.
+    scales : (widths, signals)
+        The factors that give each unit energy once it is broadened.
     gram : (widths, signals, signals)
     root : (widths, signals, signals)
         The Cholesky factor of `gram`.
@@ -71,7 +75,8 @@ class Dictionary:
 
     names: tuple[str, ...]
     band: Band
-    signals: Array
+    sharp: Array
+    scales: Array
     gram: Array
     root: Array
     whitened: Array
@@ -132,12 +137,13 @@ def _dictionary(
         waves = np.exp(2j * np.pi * ppm_to_hz(ppm, 1.0) * time)
         fids[name] = (area * waves * voigt_decay(time, 0 * ppm, width_ppm**2)).sum(axis=0)
 
-    decays = voigt_decay(time, *voigt_parts(WIDTHS_PPM[:, None, None]))
-    signals = ifft(band.spectrum(np.array([*fids.values()]) * decays) * (band.ppm <= _HIGHEST_PPM))
-    signals /= np.linalg.norm(signals, axis=-1, keepdims=True) + np.finfo(float).tiny
+    sharp = ifft(band.spectrum(np.array([*fids.values()])) * (band.ppm <= HIGHEST_PPM))
+    signals = sharp * voigt_decay(band.time, *voigt_parts(WIDTHS_PPM[:, None, None]))
+    scales = 1 / (np.linalg.norm(signals, axis=-1) + 1e-30)
+    signals *= scales[:, :, None]
     gram = (signals.conj() @ signals.mT).real + _RIDGE * np.eye(len(fids))
     root = np.linalg.cholesky(gram)
     whitened = np.linalg.solve(root, signals.conj()).reshape(-1, len(band.time)).T
     unshift = np.exp(2j * np.pi * SHIFTS_PPM[:, None] * band.time)
     single = (array.astype(np.complex64) for array in (whitened, unshift))
-    return Dictionary(tuple(fids), band, signals, gram, root, *single)
+    return Dictionary(tuple(fids), band, sharp, scales, gram, root, *single)

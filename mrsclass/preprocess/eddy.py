@@ -5,7 +5,6 @@ from functools import lru_cache
 import numpy as np
 
 from mrsclass.core import Array, Fid, Step
-from mrsclass.preprocess.band import band_of
 from mrsclass.preprocess.noise import noise_sd
 from mrsclass.preprocess.stacking import require_single
 
@@ -15,11 +14,10 @@ _ROUGHNESS_RAD = 0.02
 
 _LOWEST_SNR = 4.0
 _FEWEST_POINTS = 8
-# A dip in the logarithm of the magnitude this deep is two components beating.
-_NULL_DEPTH = 0.3
+# One line decays ever faster. A magnitude whose logarithm ends up this far above that course
+# belongs to two components, and where they cancel the phase says nothing about the field.
+_RECOVERY = 0.3
 _BEFORE_NULL = 0.7
-# A correction that blunts the peaks by more than this belongs to another scan, or was made.
-_BLUNTING = 0.985
 
 
 def klose(fid: Fid) -> Fid:
@@ -37,8 +35,7 @@ def correct_eddy_currents(fid: Fid) -> Fid:
     """Subtract as much of the water scan's phase as can be trusted.
 
     The phase is smoothed as far as the noise demands, and continued from the point where the
-    water fades or passes through a null. Where it would blunt the metabolite peaks, as when a
-    scanner has corrected without saying so, only the water's frequency is taken out.
+    water fades or passes through a null. A scan that is already corrected is left as it is.
     """
     name, water = "correct_eddy_currents", fid.water
     if water is None or fid.eddy_corrected:
@@ -49,13 +46,8 @@ def correct_eddy_currents(fid: Fid) -> Fid:
     trusted = _trusted_points(water, noise)
     if trusted < _FEWEST_POINTS:
         return fid.after(Step(name, found={"skipped": "the water scan is too noisy"}))
-    phase, steady = _smooth_phase(water, trusted, noise)
-    found = {"trusted_ms": 1e3 * trusted * water.dwell_s}
-    corrected = _corrected(fid, water, phase, Step(name, found=found))
-    if _sharpness(corrected) >= _BLUNTING * _sharpness(fid):
-        return corrected
-    step = Step(name, found={"skipped": "it would blunt the peaks; only the frequency was set"})
-    return fid.after(step, data=fid.data * _undo(steady, water, fid), water=corrected.water)
+    step = Step(name, found={"trusted_ms": 1e3 * trusted * water.dwell_s})
+    return _corrected(fid, water, _smooth_phase(water, trusted, noise), step)
 
 
 def _skipped(fid: Fid, name: str) -> Fid:
@@ -65,73 +57,66 @@ def _skipped(fid: Fid, name: str) -> Fid:
 
 def _corrected(fid: Fid, water: Fid, phase: Array, step: Step) -> Fid:
     undo = np.exp(-1j * phase)
-    alike = (water.points, water.dwell_s) == (fid.points, fid.dwell_s)
-    return fid.after(
-        step,
-        data=fid.data * (undo if alike else _undo(phase, water, fid)),
-        water=water.after(step, data=water.data * undo, eddy_corrected=True),
-        eddy_corrected=True,
-    )
-
-
-def _undo(phase: Array, water: Fid, fid: Fid) -> Array:
-    """Factors for `fid` that remove a phase given at the times of `water`, or continued."""
-    quarter = water.points // 4
-    slope = (phase[-1] - phase[-1 - quarter]) / (quarter * water.dwell_s)
-    beyond_s = np.maximum(fid.time_s - water.time_s[-1], 0)
-    return np.exp(-1j * (np.interp(fid.time_s, water.time_s, phase) + slope * beyond_s))
+    corrected_water = water.after(step, data=water.data * undo, eddy_corrected=True)
+    if (water.points, water.dwell_s) != (fid.points, fid.dwell_s):
+        undo = np.exp(-1j * _continued(phase, fid.time_s / water.dwell_s))
+    return fid.after(step, data=fid.data * undo, water=corrected_water, eddy_corrected=True)
 
 
 def _trusted_points(water: Fid, noise: float) -> int:
     """How many points come before the water sinks into the noise or nears a null."""
-    block = max(1, round(0.004 / water.dwell_s))
+    block = min(max(1, round(0.004 / water.dwell_s)), water.points)
     whole = water.points // block * block
     level = np.abs(water.data[:whole]).reshape(-1, block).sum(axis=1) / block
-    if not level.any():
+    top = int(level.argmax())
+    level = level[top:]
+    faded = np.append(level <= max(_LOWEST_SNR * noise, 1e-4 * level[0]), True)
+    level = level[: faded.argmax()]
+    if len(level) < 2:
         return 0
-    floor = max(_LOWEST_SNR * noise, 1e-4 * level.max())
-    strong = np.flatnonzero(level > floor)
-    if len(strong) < 2:
-        return len(strong) * block
-    decay = np.log(np.maximum(level[: strong[-1] + 1], floor / _LOWEST_SNR))
-    decay -= np.linspace(decay[0], decay[-1], len(decay))
-    rim = np.minimum(np.maximum.accumulate(decay), np.maximum.accumulate(decay[::-1])[::-1])
-    dips = np.flatnonzero(rim - decay > _NULL_DEPTH)
-    return int(block * (_BEFORE_NULL * dips[0] if len(dips) else len(decay)))
+    fall, age = np.log(level[0] / level[1:]), np.arange(1, len(level))
+    # Discounted by its noise, so that a chance dip does not set the course.
+    rate = (fall - 3 * noise / (level[1:] * np.sqrt(block)) - 0.02) / age
+    recovered = np.maximum.accumulate(rate) * age - fall > _RECOVERY
+    if not recovered.any():
+        return block * (top + len(level))
+    null = age[rate[: recovered.argmax()].argmax()]
+    lifetime = age[(fall > 1).argmax()]
+    return int(block * (top + _BEFORE_NULL * max(null, lifetime)))
 
 
-def _smooth_phase(water: Fid, trusted: int, noise: float) -> tuple[Array, Array]:
-    """The water's phase at every point, and its straight part alone."""
+def _smooth_phase(water: Fid, trusted: int, noise: float) -> Array:
+    """The water's phase at every point."""
     data = water.data[:trusted]
     turns = np.angle(data[1:] * data[:-1].conj())
-    measured = np.concatenate([np.angle(data[:1]), turns]).cumsum()
-    variance = noise**2 / (np.abs(data) ** 2 + 1e-12 * noise**2 + np.finfo(float).tiny)
+    magnitude = np.abs(data) + 1e-9 * np.abs(data).max()
+    measured = np.stack([np.append(np.angle(data[0]), turns).cumsum(), np.log(magnitude)])
+    variance = (noise / magnitude) ** 2
     weights = 1 / (variance + _ROUGHNESS_RAD**2)
 
-    curves = _curves(water.points, water.dwell_s)
-    weighted = curves[:, :trusted] * weights
+    curves = _curves(water.points, water.dwell_s)[:, :trusted]
+    weighted = curves * weights
     prior = np.diag([0.0, 0.0, *np.ones(len(_DECAYS_S))])
-    shares = np.linalg.solve(weighted @ curves[:, :trusted].T + prior, weighted @ measured)
-    phase = shares @ curves
+    smooth = np.linalg.solve(weighted @ curves.T + prior, weighted @ measured.T).T @ curves
 
-    # Vibration leaves ripples that no decay describes: keep them as far as they exceed the noise.
-    ripple = measured - phase[:trusted]
-    power = max(weights @ (ripple**2 - 1.3 * variance) / weights.sum(), 0.0)
+    # Vibration leaves ripples in the phase alone. Noise and other lines ripple the magnitude
+    # as much, so only the excess is kept.
+    ripples = measured - smooth
+    in_phase, in_magnitude = ripples**2 @ weights / weights.sum()
+    power = max(in_phase - 1.3 * in_magnitude, 0.0)
     fade = np.minimum(np.arange(trusted, 0, -1) * (5 / trusted), 1)
-    phase[:trusted] += ripple * fade * power / (power + 3 * variance + np.finfo(float).tiny)
-    return phase, shares[:2] @ curves[:2]
+    gain = fade * power / (power + np.maximum(3 * variance, in_magnitude) + np.finfo(float).tiny)
+    return _continued(smooth[0] + gain * ripples[0], np.arange(water.points))
+
+
+def _continued(phase: Array, points: Array) -> Array:
+    """The phase at fractional `points`; past its end, at the frequency of its last part."""
+    last, part = len(phase) - 1, len(phase) // 3
+    slope = (phase[last] - phase[last - part]) / part
+    return np.interp(points, np.arange(len(phase)), phase) + slope * np.maximum(points - last, 0)
 
 
 @lru_cache(maxsize=16)
 def _curves(points: int, dwell_s: float) -> Array:
     time_s = np.arange(points) * dwell_s
     return np.vstack([np.ones(points), time_s, np.exp(-time_s / _DECAYS_S[:, None])])
-
-
-def _sharpness(fid: Fid) -> float:
-    """How concentrated the metabolites' power is, whatever their phase and shift."""
-    band = band_of(fid)
-    # The ramp silences the skirts of the residual water; the decay, the late noise.
-    signal = band.signal(fid.data) * band.time * np.exp(-band.time / 5)
-    power = np.abs(np.fft.fft(signal)) ** 2
-    return float(power @ power / (power.sum() ** 2 + np.finfo(float).tiny))

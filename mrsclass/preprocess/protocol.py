@@ -22,6 +22,7 @@ from mrsclass.preprocess.offset import remove_offset
 from mrsclass.preprocess.phasing import phase_and_reference
 from mrsclass.preprocess.quality import assess
 from mrsclass.preprocess.resampling import resample
+from mrsclass.preprocess.ringing import remove_ringing
 from mrsclass.preprocess.transform import to_spectrum
 from mrsclass.preprocess.water import remove_water
 
@@ -32,7 +33,7 @@ _MAX_BYTES = 100_000
 _MAX_STEPS = 100
 
 _ON_FIDS: tuple[Callable[..., Any], ...] = (
-    *(combine_coils, average, correct_eddy_currents, klose, remove_water),
+    *(combine_coils, average, remove_ringing, correct_eddy_currents, klose, remove_water),
     *(phase_and_reference, adjust, assess, apodize),
 )
 _ON_SPECTRA = (remove_offset, normalise, align, resample)

@@ -16,12 +16,13 @@ from mrsclass.preprocess.stacking import require_single
 
 # Beyond these the automatic phase and shift count as ambiguous.
 _RIVAL = 0.05
-_PHASE_SD_DEG = 9.0
+_PHASE_SD_DEG = 8.0
 # Beyond these a phase or shift that was set in another way counts as wrong.
 _PHASE_ERROR_DEG = 30.0
 _SHIFT_ERROR_PPM = 0.05
 
-_MOSTLY_MACROMOLECULES = 0.6
+# Shares of the fitted energy.
+_DOMINANT, _ABSENT = 0.55, 0.004
 _MIRROR_RATIO = 2.0
 
 
@@ -30,7 +31,7 @@ def assess(
     *,
     min_snr: float = 8.0,
     max_linewidth_ppm: float = 0.15,
-    max_unexplained: float = 0.2,
+    max_unexplained: float = 0.25,
     max_residual_water: float = 1000.0,
 ) -> Fid:
     """Measure quality and add a reason for each limit that is broken.
@@ -119,13 +120,23 @@ def _poor_quality(
             f"poor shim: the lines are {width:.3f} ppm wide "
             f"(line width limit {limits['max_linewidth_ppm']:g})"
         )
-    if best.unexplained > limits["max_unexplained"]:
+    # Lipids are simple to describe, so in them a smaller remainder is as suspicious.
+    only_lipids = best.creatine + best.choline + best.naa < _ABSENT
+    limit = limits["max_unexplained"] / (3 if only_lipids else 1)
+    if best.macromolecules > _DOMINANT:
+        yield "there are macromolecules but hardly any metabolites, as in a metabolite-nulled scan"
+    elif best.unexplained > limit:
         yield (
             f"{best.unexplained:.0%} of the signal is not that of brain or tumour (limit "
-            f"{limits['max_unexplained']:.0%}): look for artefacts, or for another kind of sample"
+            f"{limit:.0%}): look for artefacts, or for another kind of sample"
         )
-    elif best.macromolecules > _MOSTLY_MACROMOLECULES:
-        yield "there are macromolecules but hardly any metabolites, as in a metabolite-nulled scan"
+    elif max(best.creatine, best.naa) > _DOMINANT and (
+        best.choline + min(best.creatine, best.naa) < _ABSENT
+    ):
+        yield (
+            f"there is one strong peak, taken for {'NAA' if best.naa > _DOMINANT else 'creatine'}, "
+            "but no choline: tissue does not look like this, so it may be a phantom"
+        )
 
 
 def _is_ambiguous(best: Match) -> bool:
