@@ -51,6 +51,19 @@ class Oversampler(BaseSampler):
     def _synthesise(self, X: Array, own: Array, count: int, rng: Any) -> Array:
         """`count` new cases like the rows where `own` is true, or none, with a note."""
 
+    def fit_resample(self, X: Any, y: Any, **params: Any) -> Any:
+        """The cases (cases, features) and their labels, with the synthetic ones last."""
+        # imbalanced-learn's validation costs more than the sampling, so plain arrays skip it.
+        plain = type(X) is type(y) is np.ndarray and X.dtype == float and y.dtype.kind == "i"
+        plain = plain and X.ndim == 2 and y.shape == X.shape[:1] and np.isfinite(X).all()
+        if plain and X.size and self.sampling_strategy == "auto":
+            labels, sizes = np.unique(y, return_counts=True)
+            if len(labels) > 1 and not hasattr(self, "feature_names_in_"):
+                self.n_features_in_ = X.shape[1]
+                self.sampling_strategy_ = dict(zip(labels, sizes.max() - sizes, strict=True))
+                return self._fit_resample(X, y)
+        return super().fit_resample(X, y, **params)
+
     def _fit_resample(self, X: Any, y: Array) -> tuple[Any, Array]:
         self.check_options()
         self.notes_: tuple[str, ...] = ()

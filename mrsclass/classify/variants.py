@@ -25,6 +25,11 @@ PRINCIPLES: dict[str, tuple[str, ...]] = {
     for name, codes in _TABLE[section].items()
 }
 
+#: These search for seconds to minutes per fold, where the others take a fraction of a second.
+SLOW = tuple(
+    PREFIX + name for name in ("AMSCO", "DSRBF", "GASMOTE", "IPADE_ID", "SMOTE_PSO", "SMOTE_PSOBAT")
+)
+
 # Arguments that the adapter sets, or that name code to import.
 _RESERVED = ("random_state", "n_jobs", "proportion")
 

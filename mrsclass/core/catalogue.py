@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Generic, TypeVar
 
@@ -150,7 +151,12 @@ class Catalogue(Generic[Made]):
             names = ", ".join([*self.makers, *self.others])
             raise InputError(f"there is no {self.kind} {spec.name!r}; use {names}")
         maker = self.makers[spec.name]
-        arguments = inspect.signature(maker).parameters.values()
-        named = [a.name for a in arguments if a.kind not in (a.VAR_KEYWORD, a.VAR_POSITIONAL)]
+        named = _named_arguments(maker)
         check_parameters(spec, [name for name in named if name not in context])
         return maker(**spec.parameters, **{k: v for k, v in context.items() if k in named})
+
+
+@cache
+def _named_arguments(maker: Any) -> tuple[str, ...]:
+    arguments = inspect.signature(maker).parameters.values()
+    return tuple(a.name for a in arguments if a.kind not in (a.VAR_KEYWORD, a.VAR_POSITIONAL))

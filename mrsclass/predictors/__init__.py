@@ -2,25 +2,41 @@
 
 from mrsclass.predictors.base import KINDS, Chain, Predictor
 from mrsclass.predictors.densities import DiagonalGaussians, Gaussians, KernelDensities
-from mrsclass.predictors.distances import Distances, KernelMachine, Neighbours
+from mrsclass.predictors.distances import Distances, KernelMachine, MaternMachine, Neighbours
+from mrsclass.predictors.curves import Curves
 from mrsclass.predictors.linear import Affine, Network, Softmax
+from mrsclass.predictors.novelty import Bins, Dominance, NearestClass, Squash
+from mrsclass.predictors.probabilities import Calibration, Coupling
+from mrsclass.predictors.transforms import Impute, Scale, Select, Snv
 from mrsclass.predictors.trees import Trees
 from mrsclass.predictors.votes import OneAgainstOne, Sum, Vote
 
 __all__ = [
     "KINDS",
     "Affine",
+    "Bins",
+    "Calibration",
     "Chain",
+    "Curves",
+    "MaternMachine",
+    "Coupling",
     "DiagonalGaussians",
     "Distances",
+    "Dominance",
     "Gaussians",
+    "Impute",
     "KernelDensities",
     "KernelMachine",
+    "NearestClass",
     "Neighbours",
     "Network",
     "OneAgainstOne",
     "Predictor",
+    "Scale",
+    "Select",
+    "Snv",
     "Softmax",
+    "Squash",
     "Sum",
     "Trees",
     "Vote",

@@ -112,17 +112,13 @@ def test_at_least_73_variants_are_listed_with_principles():
     assert variants.PRINCIPLES["variants:Borderline_SMOTE1"] == ("Borderline", "Ordinary sampling")
 
 
-# These search for minutes on larger tables, and for seconds on this one.
-SEARCHES = ("AMSCO", "DSRBF", "GASMOTE", "IPADE_ID", "SMOTE_PSO", "SMOTE_PSOBAT")
-
-
 @pytest.mark.filterwarnings("error")
 def test_every_listed_variant_runs_seeded_and_quietly(capfd):
     pytest.importorskip("smote_variants")
     X, y = cohort(18, 7)
     adding = 0
     for name in variants.working():
-        if not name.endswith(SEARCHES):
+        if name not in variants.SLOW:
             first, second = make_sampler(name, seed=2), make_sampler(name, seed=2)
             cases, labels = first.fit_resample(X, y)
             assert set(labels) == {0, 1}, name

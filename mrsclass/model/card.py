@@ -1,0 +1,80 @@
+"""What a model says about itself."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mrsclass.model.calibration import COVERAGE
+from mrsclass.model.inputs import Inputs
+
+
+@dataclass(frozen=True)
+class Card:
+    """How a model was made and how well it did in cross-validation.
+
+    Attributes
+    ----------
+    cases, sensitivity
+        One value per class.
+    recipes
+        The recipe of each task: one for all classes, or one for each pair.
+    scores
+        The evaluation's metrics with their 95% limits, the Brier score, the share of held-out
+        cases whose set had one class (`answered`) and the share of those that were `right`.
+    """
+
+    kind: ClassVar[str] = "card"
+
+    classes: tuple[str, ...]
+    cases: tuple[int, ...]
+    recipes: dict[str, str]
+    folds: int
+    seed: int
+    scores: dict[str, float]
+    sensitivity: tuple[float, ...]
+    simulated: bool
+    release: str
+    notes: tuple[str, ...]
+
+    def text(self, inputs: Inputs) -> str:
+        """Lines for a terminal."""
+        rows = [*self.facts(inputs), *(("note", note) for note in self.notes)]
+        title = "Model trained on SIMULATED data" if self.simulated else "Model"
+        lines = [f"{title} by mrsclass {self.release}. Research software, not a medical device."]
+        return "\n".join(lines + [f"  {name + ':':<19} {value}" for name, value in rows])
+
+    def facts(self, inputs: Inputs) -> list[tuple[str, str]]:
+        """Names and values, for the terminal and the report."""
+        names, scores = inputs.feature_names, self.scores
+        if inputs.ppm is None:
+            features = f"{len(names)}: {', '.join(names[:5])}{', …' * (len(names) > 5)}"
+        else:
+            features = f"{len(names)} points from {inputs.ppm[0]:.2f} to {inputs.ppm[-1]:.2f} ppm"
+        recipes = set(self.recipes.values())
+        made = recipes.pop() if len(recipes) == 1 else ""
+        pairwise = len(self.recipes) > 1
+        tag = " (simulated)" * self.simulated
+
+        def by_class(values: tuple[float, ...], form: str) -> str:
+            return ", ".join(f"{c} {v:{form}}" for c, v in zip(self.classes, values, strict=True))
+
+        def with_limits(name: str) -> str:
+            low, high = scores[f"{name}_low"], scores[f"{name}_high"]
+            return f"{scores[name]:.3f}, 95% interval {low:.3f} to {high:.3f}{tag}"
+
+        answers = f"{scores['answered']:.0%} of cases had one class in their {COVERAGE:.0%} set"
+        right = f", and {scores['right']:.0%} of those were right" if scores["answered"] else ""
+        return [
+            ("classes", by_class(self.cases, "d")),
+            ("takes", "raw scans and tables" if inputs.protocol else "tables only"),
+            ("features", features + (f" ({inputs.units})" if inputs.units else "")),
+            *([("field", inputs.fields)] if inputs.frequencies_mhz or inputs.protocol else []),
+            *([("TE", inputs.echo_times)] if inputs.te_ms or inputs.protocol else []),
+            ("recipe", (made or "its own") + ", for each pair of classes" * pairwise),
+            *([] if made else self.recipes.items()),
+            ("cross-validation", f"{self.folds} folds of whole patients, seed {self.seed}"),
+            ("balanced accuracy", with_limits("bar")),
+            ("AUC", with_limits("auc")),
+            ("sensitivity", by_class(self.sensitivity, ".2f") + tag),
+            ("Brier score", f"{scores['brier']:.3f}{tag}"),
+            ("answers", answers + right + tag),
+        ]

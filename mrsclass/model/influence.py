@@ -1,0 +1,54 @@
+"""Which regions or features drove an answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrsclass.core import Array
+from mrsclass.model.model import Model
+from mrsclass.model.prediction import Prediction
+
+_REGIONS = 27
+_MOST_FEATURES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """How much each part of a case speaks for its likeliest class, against the next likeliest.
+
+    Attributes
+    ----------
+    leader, rival
+        Positions in the model's classes.
+    parts
+        The columns of each region of a spectrum, or of each single feature.
+    effects : (parts,)
+        How far the log-odds fall when a part is replaced by the rival's mean.
+    """
+
+    leader: int
+    rival: int
+    parts: list[Array]
+    effects: Array
+
+
+def influence(model: Model, answer: Prediction) -> Influence:
+    """Explain an answer that has probabilities.
+
+    Of a wide table, only the features that are furthest from the rival's mean towards the
+    leader's are tried.
+    """
+    leader, rival = np.argsort([-share for share in answer.probabilities.values()])[:2]
+    values, replacement = answer.values, model.means[rival]
+    if model.inputs.ppm is not None:
+        parts = np.array_split(np.argsort(-model.inputs.ppm), min(_REGIONS, len(values)))
+    else:
+        variance = model.spreads[leader] ** 2 + model.spreads[rival] ** 2
+        promise = (values - replacement) * (model.means[leader] - replacement) / (variance + 1e-300)
+        parts = list(np.sort(np.argsort(-np.abs(promise))[:_MOST_FEATURES])[:, None])
+    X = np.tile(values, (1 + len(parts), 1))
+    for row, columns in enumerate(parts, start=1):
+        X[row, columns] = replacement[columns]
+    logs = np.log(model.classifier(X) + 1e-300)
+    odds = logs[:, leader] - logs[:, rival]
+    return Influence(int(leader), int(rival), parts, odds[0] - odds[1:])

@@ -1,0 +1,153 @@
+"""What a model takes, and which cases it must not or cannot surely be used on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mrsclass.core import Array, Cohort, InputError
+from mrsclass.core.cohort import LONG_TE_MS, fold
+
+# Scanners of one nominal field differ by up to 4%.
+_FIELD_TOLERANCE = 0.08
+_MHZ_PER_TESLA = 42.577
+_TE_MARGIN_MS, _TE_MARGIN_SHARE = 10.0, 0.1
+# Column headers give the shift to three decimals.
+_PPM_TOLERANCE = 6e-4
+_DOUBTFUL_GAPS, _UNSUITABLE_GAPS = 0.1, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The features of a model and the conditions under which they were measured.
+
+    Attributes
+    ----------
+    ppm : (features,) or None
+    protocol
+        The TOML that turns a raw scan into these features. Without it, only tables are taken.
+    basis
+        The SHA-256 of the basis file that profiles were fitted with; None for the built-in one.
+    frequencies_mhz, te_ms
+        The distinct known values among the training cases.
+    gaps
+        The largest share of its features that a training case lacked.
+    """
+
+    kind: ClassVar[str] = "inputs"
+
+    feature_names: tuple[str, ...]
+    ppm: Array | None
+    protocol: str | None
+    basis: str | None
+    units: str
+    frequencies_mhz: tuple[float, ...]
+    te_ms: tuple[float, ...]
+    gaps: float
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "Inputs":
+        """Those of a training cohort. Values are rounded, so that they point to no one scan."""
+
+        def distinct(values: Array) -> tuple[float, ...]:
+            return tuple(np.unique(values[~np.isnan(values)].round(1)).tolist())
+
+        return cls(
+            feature_names=tuple(cohort.feature_names),
+            ppm=cohort.ppm,
+            protocol=cohort.protocol,
+            basis=cohort.metadata.get("basis"),
+            units=max(cohort.units.tolist()),
+            frequencies_mhz=distinct(cohort.frequency_mhz),
+            te_ms=distinct(cohort.te_ms),
+            gaps=float(np.isnan(cohort.X).mean(axis=1).max()),
+        )
+
+    @property
+    def fields(self) -> str:
+        """The field strengths in words, such as ``1.5 T``."""
+        return ", ".join(dict.fromkeys(map(_tesla, self.frequencies_mhz))) or "unknown"
+
+    @property
+    def echo_times(self) -> str:
+        """The range of TE in words."""
+        ends = dict.fromkeys(f"{te:g}" for te in self.te_ms[:1] + self.te_ms[-1:])
+        return f"{' to '.join(ends)} ms" if ends else "unknown"
+
+    def values(self, cohort: Cohort) -> Array:
+        """The cohort's columns in the model's order, matched by name or by chemical shift."""
+        self._check_origin(cohort)
+        names = cohort.feature_names
+        places = {fold(name): place for place, name in enumerate(names)}
+        exact = {name: place for place, name in enumerate(names)}
+        columns = [exact.get(name, places.get(fold(name), -1)) for name in self.feature_names]
+        if -1 in columns and self.ppm is not None and cohort.ppm is not None:
+            nearest = [int(np.abs(cohort.ppm - shift).argmin()) for shift in self.ppm]
+            close = np.abs(cohort.ppm[nearest] - self.ppm) < _PPM_TOLERANCE
+            columns = np.where(close, nearest, columns).tolist()
+        if missing := [n for n, c in zip(self.feature_names, columns, strict=True) if c < 0]:
+            raise InputError(
+                f"{len(missing)} of the model's {len(columns)} columns are missing "
+                f"({', '.join(missing[:3])}{', …' * (len(missing) > 3)}); "
+                "give a table like the one it was trained on"
+            )
+        return cohort.X[:, columns]
+
+    def _check_origin(self, cohort: Cohort) -> None:
+        if not (self.protocol and cohort.protocol):
+            return
+        if cohort.protocol != self.protocol:
+            from mrsclass.preprocess import Protocol
+
+            if Protocol.from_toml(cohort.protocol) != Protocol.from_toml(self.protocol):
+                raise InputError(
+                    "the table was made with another protocol than the model's; "
+                    "give the raw scans, to which the model applies its own"
+                )
+        if self.ppm is None and cohort.ppm is None and cohort.metadata.get("basis") != self.basis:
+            wanted = "the basis file of its training table" if self.basis else "no basis file"
+            raise InputError(f"the model was trained with another basis; give {wanted}")
+
+    def objections(self, cohort: Cohort, row: int, gaps: float) -> list[str]:
+        """Why the model does not apply to a case that lacks the share `gaps` of its features."""
+        reasons = []
+        if cohort.status[row] != "ok":
+            reasons.append(cohort.reasons[row] or "its status in the table is not ok")
+        mhz, te_ms, units = cohort.frequency_mhz[row], cohort.te_ms[row], cohort.units[row]
+        if _far(mhz, self.frequencies_mhz):
+            reasons.append(f"its field is {_tesla(mhz)} and the model's is {self.fields}")
+        if self._other_te(te_ms):
+            reasons.append(f"its TE is {te_ms:g} ms and the model's is {self.echo_times}")
+        if units and self.units and fold(units) != fold(self.units):
+            reasons.append(f"its units are {units} and the model's are {self.units}")
+        if gaps > max(self.gaps, _UNSUITABLE_GAPS):
+            reasons.append(f"{gaps:.0%} of its features are missing")
+        return reasons
+
+    def doubts(self, cohort: Cohort, row: int, gaps: float) -> list[str]:
+        """Why the answer for a case can be no better than ``uncertain``."""
+        reasons = []
+        if np.isnan(cohort.te_ms[row]) and (self.te_ms or self.protocol):
+            reasons.append("its TE is unknown; give it with --te")
+        if gaps > max(self.gaps, _DOUBTFUL_GAPS):
+            reasons.append(f"{gaps:.0%} of its features are missing and were filled in")
+        return reasons
+
+    def _other_te(self, te_ms: float) -> bool:
+        if np.isnan(te_ms) or not self.te_ms:
+            return False
+        low, high = self.te_ms[0], self.te_ms[-1]
+        margin = max(_TE_MARGIN_MS, _TE_MARGIN_SHARE * high)
+        same_kind = (te_ms < LONG_TE_MS) == (low < LONG_TE_MS)
+        return not (same_kind and low - margin <= te_ms <= high + margin)
+
+
+def _far(mhz: float, known: Sequence[float]) -> bool:
+    return bool(known) and all(abs(mhz / other - 1) > _FIELD_TOLERANCE for other in known)
+
+
+def _tesla(mhz: float) -> str:
+    tesla = mhz / _MHZ_PER_TESLA
+    # Siemens' 2.89 T is sold, and thought of, as 3 T.
+    return "3 T" if 2.85 < tesla < 3.05 else f"{round(tesla, 1):g} T"

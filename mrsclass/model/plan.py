@@ -1,0 +1,96 @@
+"""Which recipe is trained on which classes: one recipe given, or an evaluation's winners."""
+
+import json
+import os
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrsclass.core import Cohort, InputError
+from mrsclass.core.cohort import fold
+from mrsclass.evaluation import Recipe, Results
+from mrsclass.evaluation.tasks import MOST_CLASSES, merge_classes
+from mrsclass.io.tables import read_table
+
+_CELLS = ("task", "recipe", "classes", "columns", "view", "merge")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cases, and for each task its classes' positions in sorted order and its recipe."""
+
+    cohort: Cohort
+    tasks: list[tuple[tuple[int, ...], Recipe]]
+
+
+def plan_of_recipe(cohort: Cohort, recipe: Recipe, *, pairwise: bool) -> Plan:
+    """One recipe, for all classes at once or for each pair."""
+    classes = list(cohort.class_counts)
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        raise InputError(
+            f"the labels have {len(classes)} value(s), such as {classes[0]!r}; "
+            f"give a label column with 2 to {MOST_CLASSES} classes"
+        )
+    if joined := [name for name in classes if "|" in name]:
+        raise InputError(f"the label {joined[0]!r} holds |, which joins a set's classes; rename it")
+    sets = combinations(range(len(classes)), 2 if pairwise else len(classes))
+    return Plan(cohort, [(labels, recipe) for labels in sets])
+
+
+def plan_of_winners(cohort: Cohort, best: Any, *, task: str | None, pairwise: bool) -> Plan:
+    """The winner of one task, or the winners of every pair."""
+    rows = _rows(best)
+    choice = f"pick one with --task: {', '.join(repr(row['task']) for row in rows)}"
+    if task is not None and not (rows := [r for r in rows if fold(r["task"]) == fold(task)]):
+        raise InputError(f"the evaluation has no task {task!r}; {choice}")
+    winners = {frozenset(map(fold, row["classes"].split("|"))): row for row in rows}
+    wanted = frozenset().union(*winners)
+    cohort = merge_classes(cohort, _merge(rows[0].get("merge")))
+    if missing := wanted - set(map(fold, cohort.class_counts)):
+        raise InputError(f"the table has no class {min(missing)!r}; give the evaluated table")
+    kept = np.array([fold(label) in wanted for label in cohort.labels])
+    notes = [
+        "the recipe won an evaluation; if that was on these cases, the scores here flatter it "
+        "and the corrected bar of best.csv is the one to quote"
+    ]
+    if not kept.all():
+        notes.append(f"{(~kept).sum()} cases of other classes than the task's were left out")
+    cohort = replace(cohort.select(kept), notes=(*cohort.notes, *notes))
+
+    classes = list(map(fold, cohort.class_counts))
+    pairs = {pair: frozenset(classes[k] for k in pair) for pair in _pairs(cohort)}
+    if set(pairs.values()) <= set(winners) and (pairwise or wanted not in winners):
+        return Plan(cohort, [(pair, Recipe.from_row(winners[key])) for pair, key in pairs.items()])
+    if wanted not in winners:
+        raise InputError(f"the evaluation's tasks do not make one model; {choice}")
+    return plan_of_recipe(cohort, Recipe.from_row(winners[wanted]), pairwise=pairwise)
+
+
+def _pairs(cohort: Cohort) -> list[tuple[int, ...]]:
+    return [labels for labels, _ in plan_of_recipe(cohort, Recipe(), pairwise=True).tasks]
+
+
+def _rows(best: Any) -> list[dict[str, Any]]:
+    if isinstance(best, str | os.PathLike):
+        path = Path(best, "best.csv") if Path(best).is_dir() else Path(best)
+        table = read_table(path, expect=_CELLS)
+        cells = {name: table.text(table.find(name)) for name in _CELLS}
+        rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+    else:
+        frame = best.best if isinstance(best, Results) else best
+        rows = frame.to_dict("records") if hasattr(frame, "to_dict") else []
+    if not rows or not all(row.get(name) for row in rows for name in _CELLS[:3]):
+        source = best if isinstance(best, str | os.PathLike) else "best"
+        raise InputError(f"{source} names no winners; give the best.csv of mrsclass evaluate")
+    return rows
+
+
+def _merge(cell: Any) -> dict[str, list[str]]:
+    try:
+        merge = json.loads(cell) if isinstance(cell, str) and cell else {}
+        return {new: list(map(str, olds)) for new, olds in merge.items()}
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"the merge cell {cell!r} is damaged; evaluate again") from error

@@ -1,0 +1,94 @@
+"""From scans and files to cohorts with a model's features."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrsclass.batch import Request, spectra_cohort
+from mrsclass.batch.cases import PathLike, Plan
+from mrsclass.batch.manifest import PATH_HEADERS
+from mrsclass.batch.planning import is_table
+from mrsclass.batch.spectra import spectra_batch
+from mrsclass.core import Cohort, Fid, InputError, Spectrum
+from mrsclass.io.table_cohort import COHORT_HEADERS, sidecar_path, table_cohort
+from mrsclass.io.tables import read_table
+from mrsclass.model.inputs import Inputs
+from mrsclass.preprocess import Protocol, process
+
+
+def cohort_of_scans(inputs: Inputs, scans: Any, basis: PathLike | None) -> Cohort:
+    """The features of a list of FIDs, or of spectra that the model's protocol made."""
+    kinds = set(map(type, scans)) if isinstance(scans, Sequence) else set()
+    if kinds == {Spectrum}:
+        return _processed(inputs, scans)
+    if kinds != {Fid}:
+        raise InputError(
+            f"predict takes a Fid, a list of them or a Cohort, not this {type(scans).__name__}; "
+            "use predict_files for paths, and Cohort(X) for an array"
+        )
+    if inputs.ppm is not None:
+        return spectra_cohort(process(list(scans), _protocol(inputs)))
+    raise NotImplementedError
+
+
+def _processed(inputs: Inputs, spectra: Sequence[Spectrum]) -> Cohort:
+    wanted = Protocol.from_toml(inputs.protocol) if inputs.protocol else None
+    for spectrum in spectra:
+        # A correction by hand is part of a history, and no other way of processing.
+        steps = [step for step in spectrum.history if step.name != "adjust"]
+        if spectrum.status != "failed" and wanted and steps and Protocol(steps) != wanted:
+            raise InputError("the spectrum was not made by the model's protocol; give its Fid")
+    return spectra_cohort(spectra)
+
+
+def cohorts_of_files(
+    inputs: Inputs, request: Request, basis: PathLike | None, outputs: Iterable[Path] = ()
+) -> Iterator[Cohort]:
+    """A cohort for each table of features, then one for all scans.
+
+    Raises
+    ------
+    InputError
+        Also if one of `outputs`, which the caller means to write, is an input.
+    """
+    named = [request.paths] if isinstance(request.paths, str | os.PathLike) else request.paths
+    paths, others = list(map(Path, named)), []
+    for path in paths:
+        table = read_table(path, expect=COHORT_HEADERS) if is_table(path) else None
+        if table is None or (table.find(*PATH_HEADERS) and not _has_features(inputs, table)):
+            others.append(path)
+            continue
+        Plan([], files=(path, sidecar_path(path))).protect(outputs)
+        cohort = table_cohort(table)
+        try:
+            inputs.values(cohort)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        given = np.nan if request.te_ms is None else request.te_ms
+        yield replace(
+            cohort,
+            te_ms=np.where(np.isnan(cohort.te_ms), given, cohort.te_ms),
+            sources=[source or path.name for source in cohort.sources],
+        )
+    if others or request.manifest or not paths:
+        protocol, request = _protocol(inputs), replace(request, paths=others)
+        batch = spectra_batch(request, protocol)
+        batch.plan.protect(outputs)
+        yield batch.run().cohort
+
+
+def _has_features(inputs: Inputs, table: Any) -> bool:
+    return table.find(inputs.feature_names[0]) is not None
+
+
+def _protocol(inputs: Inputs) -> Protocol:
+    if not inputs.protocol:
+        raise InputError(
+            "this model takes tables only, since its training table had no protocol; give a "
+            "table, or train on one that convert or quantify wrote, with its JSON file beside it"
+        )
+    return Protocol.from_toml(inputs.protocol)
