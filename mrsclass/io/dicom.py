@@ -1,6 +1,8 @@
 """DICOM spectroscopy: the standard class, and the private classes of Siemens and Philips."""
 
+import logging
 import re
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,9 @@ from mrsclass.io.sequences import DIFFUSION, EDITED, INVERTED, TWO_DIMENSIONAL
 
 _SIEMENS_CLASS = "1.3.12.2.1107.5.9.1"
 _PHILIPS_CLASS = "1.3.46.670589.11.0.0.12.1"
+_DEFLATED = b"1.2.840.10008.1.2.1.99"
+_PATIENT = (0x00100010, 0x00100020, 0x00100030)
+_STUDY, _SERIES, _SERIES_NUMBER, _INSTANCE_NUMBER = 0x0020000D, 0x0020000E, 0x00200011, 0x00200013
 _SIEMENS_SAMPLES = 0x7FE11010
 _STANDARD_SAMPLES = 0x56000020
 _PHILIPS_SAMPLES = 0x20051270
@@ -38,8 +43,21 @@ _STUDY_WITHIN_BYTES = 2**16
 
 def read(path: Path, given: rec.Given) -> rec.Record:
     """Read one file."""
-    size = rec.size_of(path)
-    dataset = dcmread(path, force=True)
+    # pydicom logs the values that it finds invalid, and in a damaged file those hold names.
+    logger = logging.getLogger("pydicom")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        return _read(path, given)
+    finally:
+        logger.disabled = was_disabled
+
+
+def _read(path: Path, given: rec.Given) -> rec.Record:
+    size = rec.size_of(path, rec.MAX_PARSED_BYTES)
+    contents = path.read_bytes()
+    if _DEFLATED in contents[:1024]:  # pydicom would unpack it whole, whatever its size.
+        raise ReadError("the file is deflated DICOM; export it uncompressed")
+    dataset = dcmread(BytesIO(contents), force=True)
     sop_class = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
     # The class decides the sign, whatever the maker and software version.
     if sop_class == _SIEMENS_CLASS:
@@ -64,15 +82,24 @@ def read(path: Path, given: rec.Given) -> rec.Record:
         reasons=header["doubts"],
         eddy_corrected=header.get("WaterReferencedPhaseCorrection") == "YES",
     )
-    origin = rec.Origin(
-        patient=rec.digest(*map(dataset.get, ("PatientName", "PatientID", "PatientBirthDate"))),
-        study=rec.digest(dataset.get("StudyInstanceUID")),
-        series=rec.digest(dataset.get("SeriesInstanceUID")),
-        series_number=dataset.get("SeriesNumber") and int(dataset.SeriesNumber),
-        instance=dataset.get("InstanceNumber") and int(dataset.InstanceNumber),
+    return rec.Record(fid, _origin(dataset, header))
+
+
+def _origin(dataset: Dataset, header: dict[str, Any]) -> rec.Origin:
+    def text(tag: int) -> str:
+        """These values are only compared, so they need no decoding, which is slow."""
+        value = getattr(dataset.get_item(tag), "value", None) or ""
+        return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip(" \0")
+
+    series, instance = text(_SERIES_NUMBER), text(_INSTANCE_NUMBER)
+    return rec.Origin(
+        patient=rec.digest(*map(text, _PATIENT)),
+        study=rec.digest(text(_STUDY)),
+        series=rec.digest(text(_SERIES)),
+        series_number=int(series) if series.isdecimal() else None,
+        instance=int(instance) if instance.isdecimal() else None,
         voxel=rec.voxel_at(header.get("VoiPosition") or ()),
     )
-    return rec.Record(fid, origin)
 
 
 def _standard_header(dataset: Dataset) -> dict[str, Any]:

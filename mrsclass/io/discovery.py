@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from mrsclass.core import Fid, ReadError
@@ -21,9 +22,9 @@ from mrsclass.parallel import Workers
 
 PathLike = str | os.PathLike[str]
 
-_CHUNK_FILES = 256
+_CHUNK_FILES = 128
 # Samples are kept from the survey up to these sizes. The rest are read a second time.
-_KEEP_EACH_BYTES = 2**18
+_KEEP_CHUNK_BYTES = 2**24
 _KEEP_ALL_BYTES = 2**26
 
 
@@ -187,15 +188,20 @@ def _only_scan(path: Path, given: Given) -> Scan:
             )
         if scans[0].match.water:
             return replace(scans[0], path=path)
-        file = scans[0].entry.files[0]
-    entry = look_at(file, given) or _not_a_scan(file)
-    entries = join_series([entry, *context([entry], set(entry.files), given)])
-    entry = next(whole for whole in entries if entry.files[0] in whole.files)
+        entry = scans[0].entry
+    else:
+        entry = look_at(file, given) or _not_a_scan(file)
+    entries = [entry, *context([entry], set(entry.files), given)]
+    if entry.origin.series:
+        entries = join_series(entries)
+        entry = next(whole for whole in entries if entry.files[0] in whole.files)
     return Scan(path, path.name, entry, pair(entries).get(entry, Match()), given)
 
 
 def _existing(path: PathLike) -> Path:
-    absolute = Path(os.path.abspath(path))  # noqa: PTH100 (links keep the names that they have)
+    absolute = path if isinstance(path, Path) else Path(path)
+    if not absolute.is_absolute() or ".." in absolute.parts:
+        absolute = Path(os.path.abspath(path))  # noqa: PTH100 (links keep their own names)
     if not (absolute.is_file() or absolute.is_dir()):
         raise ReadError(f"{path}: no such file or folder; check the path")
     return absolute
@@ -248,7 +254,7 @@ class _Inputs:
                 self.unreadable.append(Entry(folder, (folder,), "unknown", problem))
                 self.roots.setdefault(folder, root)
                 continue
-            lower = {name.casefold() for name in names}
+            lower = {name.casefold() for name in names if not name.startswith("._")}
             for name in names:
                 # A SPAR is read with its SDAT.
                 if not (name[-5:].lower() == ".spar" and name[:-5].casefold() + ".sdat" in lower):
@@ -261,21 +267,22 @@ class _Inputs:
 
 def _survey(files: list[Path], given: Given, workers: Workers) -> list[Entry]:
     chunks = [files[at : at + _CHUNK_FILES] for at in range(0, len(files), _CHUNK_FILES)]
-    entries, kept = [], 0
-    for chunk in workers.map(partial(_look_at_all, given=given), chunks, label="Finding scans"):
-        for entry in chunk:
-            kept += _bytes_held(entry)
-            entries.append(entry if kept <= _KEEP_ALL_BYTES else replace(entry, fid=None))
-    return entries
+    surveyed = workers.map(partial(_look_at_all, given=given), chunks, label="Finding scans")
+    return _keeping(chain.from_iterable(surveyed), _KEEP_ALL_BYTES)
 
 
 def _look_at_all(files: Iterable[Path], given: Given) -> list[Entry]:
-    entries = filter(None, (look_at(file, given) for file in files))
-    return [e if _bytes_held(e) <= _KEEP_EACH_BYTES else replace(e, fid=None) for e in entries]
+    return _keeping(filter(None, (look_at(file, given) for file in files)), _KEEP_CHUNK_BYTES)
 
 
-def _bytes_held(entry: Entry) -> int:
-    return sum(fid.data.nbytes for fid in (entry.fid, entry.fid and entry.fid.water) if fid)
+def _keeping(entries: Iterable[Entry], room: int) -> list[Entry]:
+    """Drop the samples of the entries for which there is no `room`, in bytes."""
+    result = []
+    for entry in entries:
+        size = sum(fid.data.nbytes for fid in (entry.fid, entry.fid and entry.fid.water) if fid)
+        result.append(entry if size <= room else replace(entry, fid=None))
+        room -= size if size <= room else 0
+    return result
 
 
 def _passed_over(inputs: _Inputs, entries: Sequence[Entry]) -> list[Path]:

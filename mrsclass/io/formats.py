@@ -66,8 +66,8 @@ def format_of(path: Path) -> str | None:
     name = path.name.lower()
     if name.startswith("._"):
         return None
-    if path.suffix.lower() in _BY_SUFFIX:
-        return _BY_SUFFIX[path.suffix.lower()]
+    if found := _BY_SUFFIX.get(name[name.rfind(".") :]):
+        return found
     if name in ("fid", "rawdata.job0") and (found := _folder_format(path)):
         return found
     with path.open("rb", buffering=0) as file:

@@ -9,7 +9,7 @@ from mrsclass.io import record as rec
 from mrsclass.io import text_samples
 from mrsclass.io.listing import Listing, listing
 
-_END = re.compile(r"[$&]END\b|^[ \t]*/[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_END = re.compile(r"[$&]END\b|^[ \t]*/[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 _ASSIGNMENT = re.compile(r"""\b(\w+)\s*=\s*(?:'([^']*)'|"([^"]*)"|([^\s,$&]+))""")
 _FORTRAN_EXPONENT = str.maketrans("Dd,", "ee ")
 _TOUCHING = re.compile(r"(?<=\d)-")

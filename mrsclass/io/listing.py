@@ -31,12 +31,15 @@ class Listing:
         return dict(index)
 
     @cached_property
-    def by_words(self) -> dict[tuple[str, ...], list[str]]:
-        """The files by the words of their names."""
-        index = defaultdict(list)
+    def _by_name(self) -> dict[object, list[str]]:
+        index: dict[object, list[str]] = defaultdict(list)
         for name in self.names:
-            index[naming.parse(name).words].append(name)
-        return dict(index)
+            index[naming.extension(name), naming.parse(name).words].append(name)
+        return index
+
+    def namesakes(self, name: str) -> list[str]:
+        """The files whose names differ from `name` at most by case or a word for their role."""
+        return self._by_name.get((naming.extension(name), naming.parse(name).words), [])
 
     @cached_property
     def folders_by_words(self) -> dict[tuple[str, ...], list[str]]:

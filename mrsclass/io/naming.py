@@ -40,6 +40,7 @@ def without_extension(name: str) -> str:
     return _EXTENSION.sub("", name)
 
 
+@lru_cache(maxsize=2**16)
 def extension(name: str) -> str:
     """The lower-case extension, the same for files of a format that may be partners."""
     suffix = name[len(without_extension(name)) :].lower()

@@ -23,7 +23,7 @@ def context(entries: Iterable[Entry], known: set[Path], given: Given) -> list[En
     def add(files: Iterable[Path]) -> None:
         new = [file for file in dict.fromkeys(files) if file not in known]
         known.update(new)
-        found.extend(filter(None, (look_at(file, given) for file in new if file.is_file())))
+        found.extend(filter(None, (look_at(file, given) for file in new)))
 
     for entry in entries:
         if entry.problem or entry.has_water:
@@ -31,13 +31,13 @@ def context(entries: Iterable[Entry], known: set[Path], given: Given) -> list[En
         folder, name = entry.path.parent, entry.path.name
         if entry.format in (VARIAN, BRUKER):
             others = _around(listing(folder).folders, name)
-            add(folder / other / entry.files[0].name for other in others)
+            add(filter(Path.is_file, (folder / other / entry.files[0].name for other in others)))
         elif entry.format == DICOM:
             if (folder, entry.origin.study) not in studies:
                 add(_same_study(entry))
             studies.add((folder, entry.origin.study))
         else:
-            namesakes = [file for file in _namesakes(folder, name) if file.name != name]
+            namesakes = _namesakes(folder, name)
             add(namesakes)
             if not (entry.is_water or any(naming.parse(file.name).water for file in namesakes)):
                 add(_nearest(entry))
@@ -45,19 +45,18 @@ def context(entries: Iterable[Entry], known: set[Path], given: Given) -> list[En
 
 
 def _namesakes(folder: Path, name: str) -> list[Path]:
-    names = listing(folder).by_words.get(naming.parse(name).words, [])
-    return [folder / other for other in names if naming.extension(other) == naming.extension(name)]
+    names = listing(folder).namesakes(name)
+    return [folder / other for other in names if other != name]
 
 
 def _nearest(entry: Entry) -> list[Path]:
     """The files nearest by name with their namesakes, which may have a better claim."""
     found, name = [], entry.path.name
-    suffix = naming.extension(name)
-    for place in _places(entry):
+    for index, place in enumerate(_places(entry)):
         contents = listing(place)
-        for near in (name, *_around(contents.by_extension.get(suffix, []), name)):
-            others = contents.by_words.get(naming.parse(near).words, [])
-            found += [place / other for other in others if naming.extension(other) == suffix]
+        nearest = _around(contents.by_extension.get(naming.extension(name), []), name)
+        others = {other for near in (name, *nearest) for other in contents.namesakes(near)}
+        found += [place / other for other in sorted(others) if index or other != name]
     return found
 
 
@@ -78,15 +77,16 @@ def _around(names: Sequence[str], name: str) -> Sequence[str]:
 def _places(entry: Entry) -> list[Path]:
     """A scan's folder, and those in and beside it where its water scan may be."""
     folder = entry.path.parent
-    above = listing(folder.parent)
+    parent = folder.parent
+    above, words = listing(parent), naming.parse_folder(folder.name).words
     named = [folder / name for name in listing(folder).folders_by_words.get((), [])]
-    words = naming.parse_folder(folder.name).words
-    named += [folder.parent / name for name in above.folders_by_words.get(words, [])]
+    named += [parent / name for name in above.folders_by_words.get(words, [])]
     places = [folder, *(place for place in named if home(place) == home(folder))]
     if entry.origin.study and len(above.folders) <= _MAX_SIBLINGS:
-        places += [
-            folder.parent / name
-            for name in above.folders
-            if entry.format == DICOM or naming.parse_folder(name).water
-        ]
+        if entry.format == DICOM:
+            return list(dict.fromkeys([*places, *(parent / name for name in above.folders)]))
+        # Series folders such as 5_press and 6_press_ref.
+        for others, names in above.folders_by_words.items():
+            if all(word.isdigit() or word in words for word in others):
+                places += [parent / name for name in names]
     return list(dict.fromkeys(places))

@@ -1,6 +1,5 @@
 """NIfTI-MRS (Clarke et al., Magn Reson Med 2022), plain or gzipped."""
 
-import gzip
 import json
 import math
 import os
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import igzip
 
 from mrsclass.core import Fid, InputError, ReadError
 from mrsclass.core.arrays import Array
@@ -61,17 +61,18 @@ def _load(path: Path) -> tuple[Any, Array]:
     size = rec.size_of(path)
     with path.open("rb") as raw:
         zipped = raw.peek(2).startswith(b"\x1f\x8b")
-        file = gzip.GzipFile(fileobj=raw) if zipped else raw
-        head = file.read(Nifti2Header.sizeof_hdr)
+        file = igzip.IGzipFile(fileobj=raw) if zipped else raw
+        head = file.read(Nifti1Header.sizeof_hdr)
         kind = Nifti2Header if head[4:7] == b"n+2" else Nifti1Header
+        head += file.read(kind.sizeof_hdr - len(head))
         rec.check_size(kind.sizeof_hdr, len(head))
-        header = kind(head[: kind.sizeof_hdr], check=False)
+        header = kind(head, check=False)
         shape, dtype = header.get_data_shape(), header.get_data_dtype()
         start = header.get_data_offset()
         if len(shape) < 4 or dtype.kind != "c" or not len(head) <= start <= rec.MAX_HEADER_BYTES:
             raise ReadError("the header does not describe complex FIDs; convert the scan again")
         rec.check_single_voxel(*shape[:3])
-        rec.check_samples(*shape[3:])
+        rec.check_samples(*shape[4:], shape[3])
         length = math.prod(shape) * dtype.itemsize
         if start + length > size * (_MAX_DEFLATE_RATIO if zipped else 1):
             rec.check_size(start + length, size)
@@ -135,7 +136,7 @@ def write_nifti(fid: Fid, path: str | os.PathLike[str]) -> None:
     header.extensions.append(Nifti1Extension(_MRS_EXTENSION, json.dumps(_meta(fid)).encode()))
     contents = image.to_bytes()
     if str(path).lower().endswith(".gz"):
-        contents = gzip.compress(contents, compresslevel=1, mtime=0)
+        contents = igzip.compress(contents, compresslevel=1, mtime=0)
     with atomic_path(path) as temporary:
         temporary.write_bytes(contents)
 

@@ -33,7 +33,8 @@ class Match:
 
 def conflict(scan: Entry, water: Entry) -> str:
     """What in the headers speaks against a pair; empty if nothing does."""
-    for aspect in ("patient", "study", "voxel"):
+    # Formats state these in different ways, so across formats only the frequency compares.
+    for aspect in ("patient", "study", "voxel") if scan.format == water.format else ():
         ours, theirs = getattr(scan.origin, aspect), getattr(water.origin, aspect)
         if ours and theirs and ours != theirs:
             return f"another {aspect}"
@@ -74,7 +75,7 @@ def _is_likely_water(entry: Entry) -> bool:
 def _roles(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
     """Metabolite and water scans. Where one alone leaves doubt, its fellows settle it."""
     is_water = {entry: entry.is_water for entry in entries}
-    sound = [entry for entry in entries if not entry.problem]
+    sound = [entry for entry in entries if not entry.problem] if len(entries) > 1 else []
     # Poor suppression, or a patient whose initial is W: the far weaker namesake is the scan.
     for group in _grouped(sound, _name).values():
         strongest = max(entry.level for entry in group)

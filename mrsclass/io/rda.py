@@ -14,7 +14,7 @@ _BEGIN = ">>> Begin of header <<<"
 _END = b">>> End of header <<<"
 _NAMES = ("SequenceName", "SequenceDescription", "ProtocolName", "SeriesDescription")
 _AXES = ("Sag", "Cor", "Tra")
-_HEADER_BYTES = 2**16
+_HEADER_BYTES = 2**14
 
 
 def read(path: Path, given: rec.Given) -> rec.Record:

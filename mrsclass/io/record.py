@@ -10,11 +10,12 @@ from typing import Any
 
 from mrsclass.core import Fid, ReadError
 from mrsclass.core.arrays import Array
+from mrsclass.core.fid import MAX_POINTS
 from mrsclass.io.sequences import doubts_about, sequence_name
 from mrsclass.io.water_signal import separate_frames
 
 MAX_FILE_BYTES = 2**31
-MAX_TEXT_BYTES = 2**27
+MAX_PARSED_BYTES = 2**27  # DICOM and the text formats
 MAX_HEADER_BYTES = 2**24
 MAX_SAMPLES = 2**27  # 64 coils × 256 transients × 8192 points
 
@@ -89,17 +90,17 @@ def make_fid(
         values = {"frequency_mhz": frequency_mhz, "width_hz": dwell_s}
         missing = " and ".join(name for name, value in values.items() if not value)
         raise ReadError(f"the file does not state {missing}; give that as an option")
-    texts = [str(name) for name in names if name]
+    texts = tuple(str(name) for name in names if name)
     nucleus = _nucleus(nucleus)
     shared: dict[str, Any] = {
         "dwell_s": dwell_s,
         "frequency_mhz": frequency_mhz,
         "te_ms": te_ms or given.te_ms,
-        "sequence": sequence_name([*texts, given.sequence or ""]) or given.sequence,
+        "sequence": sequence_name((*texts, given.sequence or "")) or given.sequence,
         "nucleus": nucleus,
         "simulated": simulated,
     }
-    if water is None and data.ndim > 1 and nucleus == "1H":
+    if water is None and data.ndim > 1 and data.shape[-2] > 1 and nucleus == "1H":
         data, water = separate_frames(data, dwell_s, frequency_mhz)
     return Fid(
         _squeezed(data),
@@ -155,13 +156,13 @@ def count(header: Mapping[str, Any], key: str, default: int | None = None) -> in
 
 def fields(text: str, separator: str) -> dict[str, str]:
     """The ``key<separator>value`` lines of a text header."""
-    lines = (line.partition(separator) for line in text.split("\n") if separator in line)
+    lines = [line.partition(separator) for line in text.split("\n") if separator in line]
     return {key.strip(): value.strip() for key, _, value in lines}
 
 
 def digest(*parts: object) -> str:
     """A stand-in for identifying header values, good only for comparing; empty if they are."""
-    text = "|".join(str(part).strip().casefold() for part in parts if part)
+    text = "|".join([str(part).strip() for part in parts if part]).casefold()
     return text and hashlib.blake2s(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
@@ -193,11 +194,11 @@ def check_size(expected: int, actual: int, *, exact: bool = False) -> None:
 
 
 def check_samples(*shape: int) -> None:
-    """Refuse dimensions past the limit, before anything is allocated."""
-    if min(shape) < 1 or math.prod(shape) > MAX_SAMPLES:
+    """Refuse dimensions, points last, that are past the limits, before anything is allocated."""
+    if min(shape) < 1 or math.prod(shape) > MAX_SAMPLES or shape[-1] > MAX_POINTS:
         raise ReadError(
-            f"the header claims {' × '.join(map(str, shape))} samples; 1 to {MAX_SAMPLES} are "
-            "allowed; export the scan again, averaged"
+            f"the header claims {' × '.join(map(str, shape))} samples, but the limits are "
+            f"{MAX_POINTS} a transient and {MAX_SAMPLES} in all; export the scan again"
         )
 
 
@@ -209,7 +210,7 @@ def size_of(path: Path, limit: int = MAX_FILE_BYTES) -> int:
     return size
 
 
-def text_of(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+def text_of(path: Path, limit: int = MAX_PARSED_BYTES) -> str:
     """The text of a file. Only its ASCII part matters, and Latin-1 decodes any byte."""
     size_of(path, limit)
-    return path.read_text("latin-1")
+    return path.read_bytes().decode("latin-1")

@@ -7,7 +7,6 @@ import numpy as np
 
 from mrsclass.core import Fid, InputError, ReadError
 from mrsclass.core.arrays import Array
-from mrsclass.io import naming
 from mrsclass.io import record as rec
 from mrsclass.io.atomic import atomic_path
 from mrsclass.io.listing import listing
@@ -22,7 +21,7 @@ def other_half(path: Path) -> Path:
     likely = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
     if likely.is_file():
         return likely
-    names = listing(path.parent).by_words.get(naming.parse(likely.name).words, [])
+    names = listing(path.parent).namesakes(likely.name)
     spellings = (name for name in names if name.casefold() == likely.name.casefold())
     return path.with_name(next(spellings, likely.name))
 

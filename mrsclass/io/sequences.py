@@ -1,7 +1,7 @@
 """What a header's sequence and protocol names say about a scan."""
 
 import re
-from collections.abc import Sequence
+from functools import lru_cache
 
 EDITED = "an edited (MEGA or similar) scan, whose transients must not simply be averaged"
 DIFFUSION = "a diffusion-weighted series, not a plain spectrum"
@@ -28,7 +28,8 @@ _DOUBTS = {
 }
 
 
-def sequence_name(names: Sequence[str]) -> str | None:
+@lru_cache(maxsize=256)
+def sequence_name(names: tuple[str, ...]) -> str | None:
     """The localisation that the first telling one of `names` stands for."""
     for name in names:
         for sequence, pattern in _SEQUENCES.items():
@@ -37,8 +38,9 @@ def sequence_name(names: Sequence[str]) -> str | None:
     return None
 
 
-def doubts_about(nucleus: str, names: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=256)
+def doubts_about(nucleus: str, names: tuple[str, ...]) -> tuple[str, ...]:
     """Reasons why a scan is not a plain ¹H spectrum."""
     text = "|".join(names).lower()
-    doubts = [reason for reason, pattern in _DOUBTS.items() if pattern.search(text)]
-    return doubts if nucleus == "1H" else [f"the nucleus is {nucleus}, not 1H", *doubts]
+    doubts = tuple(reason for reason, pattern in _DOUBTS.items() if pattern.search(text))
+    return doubts if nucleus == "1H" else (f"the nucleus is {nucleus}, not 1H", *doubts)

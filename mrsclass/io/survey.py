@@ -157,7 +157,7 @@ def _as_one(group: list[Entry]) -> Entry:
 def _joined(fids: Sequence[Fid]) -> Fid:
     if len(fids) == 1:
         return fids[0]
-    check_samples(len(fids), fids[0].data.size)
+    check_samples(len(fids), *fids[0].data.shape)
     reasons = tuple(dict.fromkeys(reason for fid in fids for reason in fid.reasons))
     data = np.concatenate([np.atleast_2d(fid.data) for fid in fids], axis=-2)
     return replace(fids[0], data=data, reasons=reasons)
