@@ -56,14 +56,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Whether it learns from, and predicts on, distances to the training cases."""
         return False
 
-    def check_parameters(self) -> None:
-        """Raise `InputError` for a parameter that is out of range."""
+    def check_parameters(self, owner: str) -> None:
+        """Raise `InputError`, which calls this `owner`, for a parameter that is out of range."""
         for name in getattr(self, "__dataclass_fields__", ()):
-            check_parameter(type(self).__name__, name, getattr(self, name))
+            check_parameter(owner, name, getattr(self, name))
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from `X` (cases, features). Inner splits keep each of the `groups` together."""
-        self.check_parameters()
+        self.check_parameters(type(self).__name__)
         X, y = self._training_arrays(X, y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:

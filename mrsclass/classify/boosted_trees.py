@@ -12,7 +12,7 @@ from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.cases import Cases
 from mrsclass.classify.ensembles import LEAST_ERROR, reweighted
 from mrsclass.classify.library import quietly, seed_from
-from mrsclass.classify.trees import grower
+from mrsclass.classify.trees import Grower
 from mrsclass.core.arrays import Array
 from mrsclass.core.errors import MissingExtraError
 from mrsclass.predictors import Predictor, Vote
@@ -52,7 +52,7 @@ class AdaBoost(Classifier):
         return False
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
-        grow = grower(cases, rng, max_depth=self.max_depth)
+        grow = Grower(cases, rng, max_depth=self.max_depth).grow
         return _samme(grow, cases, weights, self.n_estimators, self.learning_rate)
 
 
@@ -70,9 +70,10 @@ class RusBoost(Classifier):
         return False
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
-        grow = grower(cases, rng, max_leaf_nodes=self.max_leaf_nodes)
+        grow = Grower(cases, rng, max_leaf_nodes=self.max_leaf_nodes).grow
+        smallest = np.bincount(cases.codes).min()
         return _samme(
-            lambda current: grow(current * cases.undersample(rng)),
+            lambda current: grow(current * cases.undersample(rng, smallest)),
             cases,
             weights,
             self.n_estimators,
@@ -141,8 +142,8 @@ class XgBoost(Classifier):
     balanced: bool = False
     random_state: int | None = 0
 
-    def check_parameters(self) -> None:
-        super().check_parameters()
+    def check_parameters(self, owner: str) -> None:
+        super().check_parameters(owner)
         if find_spec("xgboost") is None:
             raise MissingExtraError.for_extra("xgboost", "the classifier xgb")
 

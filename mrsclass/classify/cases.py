@@ -99,11 +99,12 @@ class Cases:
         draws[patient[self._of_missed_classes(np.flatnonzero(draws[patient]), rng)]] = 1
         return draws[patient]
 
-    def undersample(self, rng: np.random.Generator) -> Array:
-        """A mask that keeps, at random, as many cases of each class as the smallest has."""
-        lots = np.where(self.members > 0, rng.random(len(self)), np.inf)
+    def undersample(self, rng: np.random.Generator, size: int, among: Array | None = None) -> Array:
+        """A mask of at most `size` random cases of each class, from the positions `among`."""
+        order = rng.permutation(len(self) if among is None else among)
+        places = self.members[:, order].cumsum(axis=1)[self.codes[order], np.arange(len(order))]
         kept = np.zeros(len(self), bool)
-        kept[lots.argsort(axis=1)[:, : np.bincount(self.codes).min()]] = True
+        kept[order[places <= size]] = True
         return kept
 
     def _of_missed_classes(self, chosen: Array, rng: np.random.Generator) -> Array:

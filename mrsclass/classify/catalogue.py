@@ -68,8 +68,9 @@ def make_classifier(spec: Any, *, seed: int = 0) -> Any:
     An estimator is copied, with `seed` for any random state that it leaves open.
     """
     if isinstance(spec, str | Spec):
-        classifier = _make(parse(spec) if isinstance(spec, str) else spec, seed)
-        classifier.check_parameters()
+        spec = parse(spec) if isinstance(spec, str) else spec
+        classifier = _make(spec, seed)
+        classifier.check_parameters(spec.name)
         return classifier
     if isinstance(spec, type) or not all(hasattr(spec, m) for m in ("get_params", "predict")):
         raise InputError(f"{spec!r} is no classifier; give a name such as 'lda', or an estimator")

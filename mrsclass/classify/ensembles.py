@@ -42,9 +42,9 @@ class _Ensemble(Classifier):
     def needs_scaling(self) -> bool:
         return as_learner(self.estimator).needs_scaling
 
-    def check_parameters(self) -> None:
-        super().check_parameters()
-        as_learner(self.estimator).check_parameters()
+    def check_parameters(self, owner: str) -> None:
+        super().check_parameters(owner)
+        as_learner(self.estimator).check_parameters(owner)
 
 
 @parameters

@@ -1,6 +1,5 @@
 """The bi-directional Kohonen network."""
 
-
 import numpy as np
 
 from mrsclass.classify.base import Classifier, parameters

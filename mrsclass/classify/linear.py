@@ -56,10 +56,10 @@ class LinearSvm(_Linear):
     def gives_probabilities(self) -> bool:
         return self.probability
 
-    def check_parameters(self) -> None:
-        super().check_parameters()
+    def check_parameters(self, owner: str) -> None:
+        super().check_parameters(owner)
         if (self.penalty, self.loss) == ("l1", "hinge"):
-            raise InputError("linear-svm cannot have penalty=l1 with loss=hinge; use squared_hinge")
+            raise InputError(f"{owner} cannot have penalty=l1 with loss=hinge; use squared_hinge")
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         solver = LinearSVC(

@@ -136,7 +136,7 @@ class Mlp(_Network):
     layers: int = 1
     activation: str = "tanh"
     alpha: float = 0.1
-    max_iter: int = 100
+    epochs: int = 100
     balanced: bool = False
     random_state: int | None = 0
 
@@ -144,7 +144,7 @@ class Mlp(_Network):
         X, scale = _unit_sized(cases)
         hidden = [self._units(cases)] * self.layers
         network = Perceptron(X, _targets(cases), weights, hidden, self.activation, rng)
-        network.train(self.alpha, self.max_iter)
+        network.train(self.alpha, self.epochs)
         return _predictor(network.layers(network.vector), cases, scale, self.activation)
 
 

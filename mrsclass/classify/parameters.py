@@ -33,7 +33,6 @@ _COUNTS = {
     "max_bins": (2, 255),
     "max_depth": (1, 10_000),
     "max_features": (1, 1_000_000),
-    "max_iter": (1, 100_000),
     "max_leaf_nodes": (2, 1_000_000),
     "min_samples_leaf": (1, 1_000_000),
     "n_estimators": (1, MAX_MEMBERS),

@@ -1,6 +1,6 @@
 """Decision trees and forests of them, grown by scikit-learn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,21 +17,40 @@ from mrsclass.predictors import Predictor, Trees
 MaxFeatures = int | float | str | None
 
 
-def grower(
-    cases: Cases, rng: np.random.Generator, *, max_features: MaxFeatures = None, **options: Any
-) -> Callable[[Array], Trees]:
-    """A function that grows a tree from the cases' weights; zero leaves a case out."""
-    if isinstance(max_features, int):
-        max_features = min(max_features, cases.X.shape[1])
-    state = np.random.RandomState(seed_from(rng))
-    solver = DecisionTreeClassifier(max_features=max_features, random_state=state, **options)
+class Grower:
+    """Grows one tree after another on the same cases."""
 
-    def grow(weights: Array) -> Trees:
+    def __init__(
+        self,
+        cases: Cases,
+        rng: np.random.Generator,
+        *,
+        max_features: MaxFeatures = None,
+        **options: Any,
+    ) -> None:
+        if isinstance(max_features, int):
+            max_features = min(max_features, cases.X.shape[1])
+        state = np.random.RandomState(seed_from(rng))
+        self._solver = DecisionTreeClassifier(
+            max_features=max_features, random_state=state, **options
+        )
+        self._cases = cases
+
+    def grow(self, weights: Array) -> Trees:
+        """A tree for these weights of the cases; zero leaves a case out."""
         with quietly():
-            solver.fit(cases.single_precision, cases.codes, weights, check_input=False)
-        return decision_tree(solver)
+            self._solver.fit(
+                self._cases.single_precision, self._cases.codes, weights, check_input=False
+            )
+        return decision_tree(self._solver)
 
-    return grow
+    def last_scores(self) -> Array:
+        """The last tree's class shares for all the cases."""
+        return self._solver.tree_.predict(self._cases.single_precision)
+
+    def last_importance(self) -> Array:
+        """Each feature's share of the impurity that the last tree removed."""
+        return np.maximum(self._solver.tree_.compute_feature_importances(), 0)
 
 
 @parameters
@@ -46,12 +65,10 @@ class Tree(Classifier):
     random_state: int | None = 0
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
-        return self._grower(cases, rng)(weights)
+        return self._grower(cases, rng).grow(weights)
 
-    def _grower(
-        self, cases: Cases, rng: np.random.Generator, **options: Any
-    ) -> Callable[[Array], Trees]:
-        return grower(
+    def _grower(self, cases: Cases, rng: np.random.Generator, **options: Any) -> Grower:
+        return Grower(
             cases,
             rng,
             criterion=self.criterion,
@@ -70,7 +87,7 @@ class ExtraTrees(Tree):
     max_features: MaxFeatures = "sqrt"
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
-        grow = self._grower(cases, rng, splitter="random")
+        grow = self._grower(cases, rng, splitter="random").grow
         return averaged([grow(weights) for _ in range(self.n_estimators)])
 
 
@@ -87,7 +104,7 @@ class Forest(Tree):
     tune_trees: Sequence[int] = ()
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
-        grow = self._grower(cases, rng)
+        grow = self._grower(cases, rng).grow
         bags = [cases.bootstrap(rng) for _ in range(max(self.tune_trees or [self.n_estimators]))]
         trees: list[Predictor] = [grow(weights * bag) for bag in bags]
         if self.tune_trees:

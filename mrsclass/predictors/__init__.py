@@ -1,9 +1,9 @@
 """Fitted models as plain arrays. Nothing here needs more than NumPy."""
 
 from mrsclass.predictors.base import KINDS, Chain, Predictor
+from mrsclass.predictors.curves import Curves
 from mrsclass.predictors.densities import DiagonalGaussians, Gaussians, KernelDensities
 from mrsclass.predictors.distances import Distances, KernelMachine, MaternMachine, Neighbours
-from mrsclass.predictors.curves import Curves
 from mrsclass.predictors.linear import Affine, Network, Softmax
 from mrsclass.predictors.novelty import Bins, Dominance, NearestClass, Squash
 from mrsclass.predictors.probabilities import Calibration, Coupling
@@ -17,9 +17,8 @@ __all__ = [
     "Bins",
     "Calibration",
     "Chain",
-    "Curves",
-    "MaternMachine",
     "Coupling",
+    "Curves",
     "DiagonalGaussians",
     "Distances",
     "Dominance",
@@ -27,6 +26,7 @@ __all__ = [
     "Impute",
     "KernelDensities",
     "KernelMachine",
+    "MaternMachine",
     "NearestClass",
     "Neighbours",
     "Network",

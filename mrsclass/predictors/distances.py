@@ -58,7 +58,22 @@ class KernelMachine(Predictor, kind="kernel-machine"):
         self.require(self.gamma > 0, "gamma must be positive")
 
     def __call__(self, X: Array) -> Array:
-        return np.exp(-self.gamma * X[:, self.columns]) @ self.weights + self.offset
+        return self.kernel(self.gamma * X[:, self.columns]) @ self.weights + self.offset
+
+    @staticmethod
+    def kernel(scaled: Array) -> Array:
+        """The kernel at `scaled`, gamma times the squared distances."""
+        return np.exp(-scaled)
+
+
+@dataclass(frozen=True, eq=False)
+class MaternMachine(KernelMachine, kind="matern-machine"):
+    """A kernel machine with the Matérn 3/2 kernel, whose tails are longer."""
+
+    @staticmethod
+    def kernel(scaled: Array) -> Array:
+        reach = np.sqrt(scaled)
+        return (1 + reach) * np.exp(-reach)
 
 
 @dataclass(frozen=True, eq=False)
