@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -23,6 +24,7 @@ Row: TypeAlias = tuple[int, list[str]]
 _SEPARATORS = "\t;|, "
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", *_OTHER_SPREADSHEETS)
+_END = "\uffff"  # A last line, which an unclosed quote swallows. No text holds it.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -57,20 +59,25 @@ def _refuse_size(path: Path, size: int) -> None:
 
 
 def _decode(path: Path, content: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None or "\0" in str(match):
+    # A byte-order mark counts first. Excel's plain CSV is Windows-1252.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise ReadError(f"{path} is not a table; give an .xlsx file, or a CSV file saved as UTF-8")
-    return str(match)
+    return text
 
 
 def _text_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     lines = (line[0] for line in _LINE.finditer(text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
     start = 1
     try:
         for cells in reader:
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                raise csv.Error("the rest of the file is one cell")
             yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:

@@ -131,12 +131,13 @@ def _filled(cells: Sequence[str]) -> int:
 
 def _header(layout: Layout, keys: set[str]) -> tuple[tuple[float, ...], Row] | None:
     """The likeliest header row, after a score of how much `layout` looks like the table."""
+    rows: list[Row] = []
     try:
-        rows = [r for r in islice(layout.rows(), _ROWS_SEARCHED_FOR_HEADER) if _filled(r[1])]
+        rows.extend(r for r in islice(layout.rows(), _ROWS_SEARCHED_FOR_HEADER) if _filled(r[1]))
     except ReadError:
-        if layout.separator in ("", ","):
+        # It is met again if the rows before it show that this is the table.
+        if not rows:
             raise
-        return None
     if not rows:
         return None
     usual = median(_filled(cells) for _, cells in rows)

@@ -1,0 +1,60 @@
+"""mrsclass radiomics"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrsclass.cli import scan_options as scan
+from mrsclass.cli.options import Jobs, Scheduler
+
+
+def run(
+    cases: Annotated[
+        Path,
+        typer.Argument(
+            metavar="CASES",
+            help="A table with case_id, image and mask, and optionally label, pre and time_point.",
+        ),
+    ],
+    output: scan.Output = Path("features.csv"),
+    labels: scan.Labels = None,
+    label: scan.Label = None,
+    group: scan.Group = None,
+    features: Annotated[
+        str, typer.Option(help="all (100), texture (68) or multiview (13); join several with +.")
+    ] = "all",
+    bin_width: Annotated[float, typer.Option(help="Intensities in one grey level.")] = 25.0,
+    resample_mm: Annotated[
+        float | None, typer.Option(help="Resample to cubic voxels of this size.")
+    ] = None,
+    intensity_shift: Annotated[
+        float, typer.Option(help="Added to intensities for energies and root mean square.")
+    ] = 0.0,
+    dilate: Annotated[
+        int | None, typer.Option(help="Grow each mask by a ball 3, 5 or 7 voxels across.")
+    ] = None,
+    mask_label: Annotated[
+        int | None, typer.Option(help="The tumour's value in masks that have several.")
+    ] = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Turn MR images and tumour masks into a table of radiomic features."""
+    from mrsclass.batch.images import images_batch
+    from mrsclass.cli.batch_output import check_output, run_batch
+    from mrsclass.imaging import Extraction
+    from mrsclass.parallel import Workers
+
+    check_output(output)
+    extraction = Extraction(
+        features=features,
+        bin_width=bin_width,
+        resample_mm=resample_mm,
+        intensity_shift=intensity_shift,
+        dilate=dilate,
+        mask_label=mask_label,
+    )
+    workers = Workers(jobs, scheduler, progress=True)
+    batch = images_batch(cases, extraction, workers, labels=labels, label=label, group=group)
+    run_batch(batch, output, {})

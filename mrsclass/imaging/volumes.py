@@ -1,0 +1,106 @@
+"""Reading images and masks, and making the region that features are measured in."""
+
+import math
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from mrsclass.core import Array, InputError, ReadError
+
+MAX_VOXELS = 2**29
+
+_MAX_LABELS = 255
+# Formats store geometry with different precision.
+_SPACING_TOLERANCE, _DIRECTION_TOLERANCE, _ORIGIN_TOLERANCE_VOXELS = 1e-4, 1e-3, 0.01
+
+
+def read_volume(path: Path, role: str) -> sitk.Image:
+    """A three-dimensional image. Errors call it by its `role` and its name."""
+    name = f"the {role} {path.name}"
+    if not path.is_file():
+        raise ReadError(f"{name} is missing; check its path")
+    sitk.ProcessObject.GlobalWarningDisplayOff()
+    reader = sitk.ImageFileReader()
+    try:
+        reader.SetFileName(str(path))
+        reader.ReadImageInformation()
+        size = reader.GetSize()
+        if len(size) > 3 or reader.GetNumberOfComponents() > 1:
+            raise ReadError(f"{name} holds several volumes or channels; save the one to measure")
+        if math.prod(size) > MAX_VOXELS:
+            raise ReadError(f"{name} has {math.prod(size)} voxels; crop it to {MAX_VOXELS}")
+        if reader.HasMetaDataKey("nifti_type"):
+            # ITK fills a truncated NIfTI file with zeros; nibabel misses its last voxel.
+            voxels = nibabel.load(path).dataobj  # type: ignore[attr-defined]
+            voxels[(-1,) * voxels.ndim]
+        image = reader.Execute()
+    except ReadError:
+        raise
+    except Exception:  # Parsers fail in many ways, and their messages may quote the header.
+        raise ReadError(f"{name} is not a whole NIfTI or NRRD file; export it again") from None
+    return sitk.JoinSeries(image) if len(size) == 2 else image
+
+
+def check_geometry(image: sitk.Image, other: sitk.Image, role: str) -> None:
+    """Raise `InputError` unless the voxels of `other` lie where those of `image` do."""
+    tolerances = {
+        "Size": 0,
+        "Spacing": _SPACING_TOLERANCE * np.array(image.GetSpacing()),
+        "Direction": _DIRECTION_TOLERANCE,
+        "Origin": _ORIGIN_TOLERANCE_VOXELS * min(image.GetSpacing()),
+    }
+    for aspect, tolerance in tolerances.items():
+        ours, theirs = (np.array(getattr(each, f"Get{aspect}")()) for each in (image, other))
+        if (np.abs(ours - theirs) > tolerance).any():
+            expected, found = (", ".join(f"{x:g}" for x in values) for values in (ours, theirs))
+            raise InputError(
+                f"the {role}'s geometry differs from the image's: its {aspect.lower()} is "
+                f"({found}), not ({expected}); resample it onto the image"
+            )
+
+
+def select_region(mask: Array, label: int | None) -> tuple[Array, tuple[str, ...]]:
+    """The voxels of `label`, or of the mask's only label, and any doubt about that choice."""
+    labels = np.unique(mask[mask != 0])
+    if not len(labels):
+        raise InputError("the mask is empty; draw the tumour in it")
+    if len(labels) > _MAX_LABELS or (labels != labels.round()).any():
+        raise InputError("the mask holds intensities or probabilities; give one of whole labels")
+    listed = ", ".join(f"{value:g}" for value in labels[:8])
+    if label is None and len(labels) == 1:
+        return mask != 0, ()
+    if (label or 1) not in labels:
+        raise InputError(f"the mask has the labels {listed}; choose one with --mask-label")
+    doubt = f"the mask has the labels {listed} and 1 was used; choose one with --mask-label"
+    return mask == (label or 1), () if label else (doubt,)
+
+
+def bounding_box(region: Array, margin: int = 0) -> tuple[slice, ...]:
+    """The smallest block around a region, widened by `margin` where there is room."""
+    (box,) = ndimage.find_objects(region.view(np.uint8))
+    return tuple(slice(max(0, side.start - margin), side.stop + margin) for side in box)
+
+
+def dilated(region: Array, diameter: int) -> Array:
+    """A region grown by a ball that is `diameter` voxels across."""
+    radius = diameter // 2
+    ball = ((np.indices((diameter,) * 3) - radius) ** 2).sum(axis=0) <= radius**2
+    grown, box = np.zeros_like(region), bounding_box(region, radius)
+    grown[box] = ndimage.binary_dilation(region[box], ball)
+    return grown
+
+
+def resampled(image: sitk.Image, region: Array, spacing_mm: float) -> tuple[sitk.Image, Array]:
+    """The surroundings of a region in cubic voxels, by B-splines, as PyRadiomics makes them."""
+    from flash_radiomics.imageoperations import resampleImage
+
+    voxels = region[bounding_box(region)].size * math.prod(image.GetSpacing()) / spacing_mm**3
+    if voxels > MAX_VOXELS / 8:
+        raise InputError(f"at {spacing_mm:g} mm the region has {voxels:.0f} voxels; choose more mm")
+    mask = sitk.GetImageFromArray(region.view(np.uint8))
+    mask.CopyInformation(image)
+    image, mask = resampleImage(image, mask, resampledPixelSpacing=[spacing_mm] * 3)
+    return image, sitk.GetArrayFromImage(mask) != 0

@@ -1,0 +1,225 @@
+import csv
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import mrsclass as mc
+from mrsclass.batch import Interrupted, spectra
+from mrsclass.preprocess import Override
+
+
+def column(cohort, name):
+    return dict(zip(cohort.case_ids, getattr(cohort, name), strict=True))
+
+
+def test_a_row_for_each_scan_and_a_bad_file_stops_nothing(add, clinic, cli, tmp_path):
+    good = add("a/one.SDAT", water=True)
+    cut = add("two.rda")
+    cut.write_bytes(cut.read_bytes()[:-100])
+    (clinic / "notes.docx").write_text("hello")
+    status, out, err = cli("convert", clinic, "-o", tmp_path / "s.csv")
+    cohort = mc.read_cohort(tmp_path / "s.csv")
+    assert (status, err) == (3, "")
+    assert column(cohort, "status") == {"a/one": "ok", "two": "failed"}
+    assert cohort.sources.tolist() == ["a/one.SDAT", "two.rda"]
+    np.testing.assert_allclose(cohort.X[0], mc.process(mc.read(good)).values, atol=1e-9)
+    assert mc.Protocol.from_toml(cohort.protocol) == mc.Protocol()
+    assert "1 ok, 0 review, 1 failed" in out
+    assert "not scans: 1" in out
+    assert {path.name for path in tmp_path.iterdir()} == {"clinic", "s.csv", "s.json", "s.html"}
+
+
+def test_equal_names_get_distinct_ids(add, clinic):
+    for name in ("a/x.rda", "a/x.SDAT", "a/y.rda", "b/y.rda"):
+        add(name)
+    cohort = mc.convert([clinic / "a", clinic / "b"])
+    assert set(cohort.case_ids) == {"x.rda", "x.SDAT", "a/y", "b/y"}
+
+
+def test_labels_join_on_ids_folders_and_names(add, clinic, table):
+    names = "007.rda 7.rda p1/a.rda p1/b.rda site/Müller/c.rda site/e_act.rda p2/7.rda u.rda"
+    for name in names.split():
+        add(name)
+    rows = ["007,GBM", "7,MEN", "P1,gbm", "müller,MET", "e,LGG", "p2,LGG", "gone,GBM"]
+    cohort = mc.convert(clinic, labels=table("Case ID,Tumour", *rows), label="tumour")
+    assert column(cohort, "labels") == {
+        **{"007": "gbm", "7": "MEN", "p1/a": "gbm", "p1/b": "gbm", "p2/7": "LGG"},
+        **{"site/Müller/c": "MET", "site/e_act": "LGG", "u": ""},
+    }
+    patients = column(cohort, "patients")
+    assert (patients["p1/a"], len(set(patients.values()))) == (patients["p1/b"], 7)
+    assert set(cohort.status) == {"ok"}
+    assert "1 rows of the labels table match no case: gone" in cohort.notes
+    assert "1 of 8 cases have no label" in cohort.notes
+
+
+def test_a_name_that_two_sites_use_is_a_doubt(add, clinic, table):
+    for name in ("north/01/s.rda", "south/01/s.rda", "south/02/s.rda"):
+        add(name)
+    cohort = mc.convert(clinic, labels=table("case_id,label", "01,GBM", "02,MEN"))
+    assert cohort.status.tolist() == ["review", "review", "ok"]
+
+
+def test_conflicting_labels_are_refused(add, table):
+    with pytest.raises(mc.ReadError, match=r"line 3.*line 2"):
+        mc.convert(add("a.rda"), labels=table("case_id,label", "a,GBM", "a,MEN"))
+
+
+def test_copies_in_two_formats_share_a_group_with_their_patients(add, clinic, table):
+    for name, seed in (("a/1.rda", 1), ("a/2.rda", 2), ("b/1.SDAT", 1), ("c/1.rda", 3)):
+        add(name, seed=seed)
+    cohort = mc.convert(clinic, labels=table("case_id,label", "a,GBM", "b,MEN", "c,MEN"))
+    assert cohort.patients.tolist() == [0, 0, 0, 1]
+    assert cohort.status.tolist() == ["review", "ok", "review", "ok"]
+    assert "(a/1, b/1)" in cohort.notes[0]
+
+
+def test_mixed_echo_times_convert_but_are_not_learnt(add, clinic, table):
+    add("a.rda"), add("b.rda", te_ms=135.0)
+    cohort = mc.convert(clinic, labels=table("case_id,label", "a,GBM", "b,MEN"))
+    assert "split the table" in cohort.notes[0]
+    with pytest.raises(mc.InputError, match="echo time"):
+        cohort.for_learning()
+
+
+def test_a_manifest_replaces_discovery(add, clinic, table):
+    add("a.rda", water=True), add("b.rda", water=True), add("unlisted.rda")
+    (clinic / "a_ref.rda").rename(clinic / "other.rda")
+    manifest = table(
+        "Case ID;Path;Water;Label;Group",
+        "first;clinic\\a.rda;clinic/other.rda;GBM;p",
+        "second;clinic/b.rda;none;MEN;p",
+        "third;clinic/gone.rda;;MEN;q",
+    )
+    cohort = mc.convert(manifest)
+    assert column(cohort, "status") == {"first": "ok", "second": "ok", "third": "failed"}
+    assert np.isfinite(cohort.quality["water_linewidth_ppm"]).tolist() == [True, False, False]
+    assert cohort.groups.tolist() == ["p", "p", "q"]
+
+
+def test_values_that_a_file_lacks_come_from_options_or_the_manifest(corpus, table):
+    path = corpus / "fitting" / "dataset1.RAW"
+    assert "frequency_mhz" in mc.convert(path).reasons[0]
+    by_option = mc.convert(path, frequency_mhz=123.2, width_hz=4000, te_ms=30)
+    by_row = mc.convert(
+        manifest=table("path,frequency_mhz,te_ms", f"{path},123.2,30"), width_hz=4000
+    )
+    assert by_option.te_ms[0] == by_row.te_ms[0] == 30
+    assert np.abs(by_option.X - by_row.X).max() < 1e-9
+
+
+def test_overrides_are_applied_and_recorded(add, clinic, table):
+    first, _ = add("a.rda"), add("b.rda")
+    cohort = mc.convert(clinic, overrides=table("case_id;phase_deg;shift_ppm", "a;20;0,02", "b;;9"))
+    expected = mc.process(mc.read(first), overrides=Override(phase_deg=20, shift_ppm=0.02))
+    np.testing.assert_allclose(cohort.X[0], expected.values, atol=1e-9)
+    assert cohort.metadata["overrides"]["a"] == {"phase_deg": 20, "shift_ppm": 0.02}
+    assert "shift_ppm is 9" in cohort.reasons[1]
+    with pytest.raises(mc.ReadError, match="column 'shift'"):
+        mc.convert(clinic, overrides=table("case_id,phase_deg,shift", "a,20,0.1"))
+
+
+def test_only_the_key_file_has_names(add, clinic, table, cli, tmp_path):
+    add("Smith/Smith1.rda", water=True), add("Smith/Smith2.rda", seed=0)
+    add("Jones/Jones.SDAT").with_suffix(".SPAR").unlink()
+    labels = table("case_id,label", "Smith,GBM", "Jones,MEN", "Brown,MET")
+    out = tmp_path / "out"
+    command = ("convert", clinic, "--labels", labels, "-o", out / "s.csv", "--anonymous-ids")
+    extras = ("--nifti", out / "nifti", "--xml", out / "s.xml")
+    _, *texts = cli(
+        *command, *extras, "--overrides", table("id,phase_deg", "Smith,1", name="o.csv")
+    )
+    for path in out.rglob("*.*"):
+        texts += [path.name, *[path.read_text("latin-1")] * (path.name != "s.key.csv")]
+    assert not re.search("Smith|Jones|Brown|clinic[/\\\\]", "".join(texts))
+    cohort = mc.read_cohort(out / "s.csv")
+    with (out / "s.key.csv").open() as file:
+        key = {row["case_id"]: row["original_case_id"] for row in csv.DictReader(file)}
+    assert [key[name] for name in cohort.case_ids] == [
+        "Jones/Jones",
+        "Smith/Smith1",
+        "Smith/Smith2",
+    ]
+    assert cohort.patients.tolist() == [0, 1, 1]
+    assert "SPAR" in cohort.reasons[0]
+    cli(*command)
+    assert mc.read_cohort(out / "s.csv").case_ids.tolist() == cohort.case_ids.tolist()
+
+
+def test_nifti_copies_convert_to_the_same_spectra(add, clinic, table, tmp_path):
+    add("a.rda", water=True)
+    first = mc.convert(table("case_id,path", "../up,clinic/a.rda"), nifti=tmp_path / "copies")
+    again = mc.convert(tmp_path / "copies")
+    assert again.case_ids.tolist() == ["_/up"]
+    np.testing.assert_allclose(again.X, first.X, atol=1e-4)
+
+
+def test_no_input_is_overwritten(add, clinic, table, cli, tmp_path):
+    add("a.rda")
+    labels = table("case_id,label", "a,GBM")
+    (tmp_path / "link.csv").symlink_to(labels)
+    (tmp_path / "scan.json").write_text('{"EchoTime": 0.03}')
+    for extra in (["-o", labels], ["-o", tmp_path / "link.csv"], ["-o", tmp_path / "scan.csv"]):
+        status, _, err = cli("convert", clinic, "--labels", labels, *extra)
+        assert (status, err.count("\n"), "overwritten" in err) == (1, 1, True)
+    assert labels.read_text() == "case_id,label\na,GBM"
+    with pytest.raises(mc.InputError, match="outside"):
+        mc.convert(clinic, nifti=clinic / "copies")
+
+
+def test_bad_usage_and_an_empty_folder(cli, tmp_path):
+    assert cli("convert")[0] == 2
+    status, _, err = cli("convert", tmp_path, "-o", tmp_path / "s.csv")
+    assert (status, "no scans were found" in err) == (1, True)
+
+
+def test_an_interrupted_run_keeps_its_work_and_goes_on(add, clinic, cli, tmp_path, monkeypatch):
+    for name in "abcde":
+        add(f"{name}.rda")
+    output = tmp_path / "s.csv"
+    cli("convert", clinic, "-o", output)
+    whole, measure, seen = output.read_bytes(), spectra._measure, []
+
+    def stop_in_the_second_chunk(protocol, fids, overrides):
+        seen.append(len(fids))
+        if len(seen) == 2:
+            raise KeyboardInterrupt
+        return measure(protocol, fids, overrides)
+
+    monkeypatch.setattr(spectra, "SCANS_IN_A_CHUNK", 2)
+    monkeypatch.setattr(spectra, "_measure", stop_in_the_second_chunk)
+    assert cli("convert", clinic, "-o", output)[0] == 130
+    assert output.read_bytes() == whole
+    assert mc.read_cohort(tmp_path / "s.partial.csv").case_ids.tolist() == ["a", "b"]
+
+    add("b.rda", seed=9)  # A file that changed since is converted again.
+    assert cli("convert", clinic, "-o", output)[0] == 0
+    assert sum(seen[2:]) == 4
+    np.testing.assert_allclose(mc.read_cohort(output).X, mc.convert(clinic).X, atol=1e-9)
+
+    seen.clear()
+    with pytest.raises(Interrupted) as stop:
+        mc.convert(clinic)
+    assert len(stop.value.cohort) == 2
+
+
+def test_workers_give_the_serial_result(add, clinic, monkeypatch):
+    for name in "abc":
+        add(f"{name}.rda", water=True)
+    monkeypatch.setattr(spectra, "SCANS_IN_A_CHUNK", 1)
+    np.testing.assert_array_equal(mc.convert(clinic, jobs=2).X, mc.convert(clinic).X)
+
+
+def test_converting_loads_no_heavy_library(add, tmp_path):
+    script = (
+        "import atexit, json, sys; from mrsclass.cli import main;"
+        "atexit.register(lambda: print(json.dumps(list(sys.modules)))); main()"
+    )
+    command = [sys.executable, "-c", script, "convert", add("a.rda"), "-o", tmp_path / "s.csv"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    heavy = {"sklearn", "pandas", "matplotlib", "nmrglue", "nibabel", "pydicom", "openpyxl"}
+    assert not heavy & set(json.loads(printed.splitlines()[-1]))

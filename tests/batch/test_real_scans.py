@@ -1,0 +1,55 @@
+import csv
+
+import numpy as np
+import pytest
+
+import mrsclass as mc
+from mrsclass.report.spectra_page import write_spectra_page
+
+
+@pytest.fixture(scope="module")
+def cohort(corpus):
+    return mc.convert(corpus / "scans")
+
+
+def test_all_31_cases_get_their_expected_outcome_in_one_run(corpus, cohort):
+    with (corpus / "scans" / "index.tsv").open() as file:
+        index = {row["path"]: row for row in csv.DictReader(file, delimiter="\t")}
+    assert sorted(cohort.sources) == sorted(index)
+    assert len(index) == 31
+    wrong = {}
+    for source, status, reasons in zip(cohort.sources, cohort.status, cohort.reasons, strict=True):
+        allowed = {
+            "convert": ("ok", "review") if index[source]["subject"] == "phantom" else ("ok",),
+            "flag": ("review", "failed"),
+            "refuse": ("failed",),
+        }
+        if status not in allowed[index[source]["expected"].partition(":")[0]]:
+            wrong[source] = f"{status}: {reasons}"
+    assert wrong == {}
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ("siemens-dicom/d13-ima", "siemens-rda/d13"),
+        ("philips-sdat/spant-te30", "lcmodel-raw/with-control"),
+        ("philips-sdat/old-spar-te30", "tarquin-dpt/phantom-te30"),
+        ("jmrui/text-te35", "lcmodel-raw/press-te35"),
+    ],
+)
+def test_one_scan_in_two_formats_gives_one_vector_and_one_group(cohort, folders):
+    pair = cohort.select([source.startswith(folders) for source in cohort.sources])
+    assert np.corrcoef(pair.X)[0, 1] > 0.99
+    assert (cohort.groups == pair.groups[0]).sum() == 2
+    assert pair.groups[0] == pair.groups[1]
+
+
+def test_no_output_holds_a_name_or_id_from_a_header(corpus, cohort, cli, tmp_path):
+    mc.write_cohort(cohort, tmp_path / "s.csv")
+    write_spectra_page(cohort, tmp_path / "s.html")
+    texts = [path.read_text("utf-8") for path in tmp_path.iterdir()]
+    for name in ("siemens-rda/d13", "siemens-dicom/syngo-2002", "ge-pfile/p1751"):
+        texts += cli("info", corpus / "scans" / name)[1:]
+    assert "Frequency" in texts[-2]
+    assert not any(word in "".join(texts).lower() for word in ("testperson", "zyx"))
