@@ -2,7 +2,17 @@
 
 from mrsclass.batch.images import radiomics
 from mrsclass.batch.planning import Request
+from mrsclass.batch.profiles import Fitting, profiles_cohort, quantify_scans
 from mrsclass.batch.runner import Interrupted
 from mrsclass.batch.spectra import convert, spectra_cohort
 
-__all__ = ["Interrupted", "Request", "convert", "radiomics", "spectra_cohort"]
+__all__ = [
+    "Fitting",
+    "Interrupted",
+    "Request",
+    "convert",
+    "profiles_cohort",
+    "quantify_scans",
+    "radiomics",
+    "spectra_cohort",
+]

@@ -28,7 +28,7 @@ class Result:
         The features, in the order of `names` if the batch has no fixed ones.
     fingerprint
         Equal for copies of one FID.
-    curves : (curves, points)
+    curves : int16, (curves, points)
         What the report draws, if not `values`.
     """
 
@@ -126,10 +126,10 @@ def gather(cases: Sequence[Case], results: Sequence[Result], features: int, **re
         quality={
             name: np.array([r.quality.get(name) for r in results], float) for name in measures
         },
-        **{
-            name: [getattr(result, name) for result in results]
-            for name in ("frequency_mhz", "te_ms", "units", "simulated")
-        },
+        frequency_mhz=[result.frequency_mhz for result in results],
+        te_ms=[result.te_ms for result in results],
+        units=[result.units for result in results],
+        simulated=[result.simulated for result in results],
         **rest,
     )
 

@@ -77,7 +77,7 @@ def images_batch(
     if labels is not None:
         plan = with_labels(plan, labels, label=label, group=group)
     views = tuple(dict.fromkeys(prefixes))
-    measure, assemble = (partial(step, extraction, views) for step in (_measure, _assemble))
+    measure, assemble = partial(_measure, extraction, views), partial(_assemble, extraction, views)
     return Batch(plan, measure, assemble, f"{extraction} {views}", workers, label="Measuring")
 
 

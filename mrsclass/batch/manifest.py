@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -40,7 +40,7 @@ def manifest_cases(
         water: Path | bool | None = False if waters[row].lower() in _NO_WATER else None
         if waters[row] and water is None:
             files.append(water := locate(waters[row], table, folders))
-        values = asdict(given) | {"sequence": sequences[row] or given.sequence}
+        values = asdict(replace(given, sequence=sequences[row] or given.sequence))
         values |= {name: float(v[row]) for name, v in numbers.items() if not np.isnan(v[row])}
         load = partial(read, path, water=water, **values)
         who_it_is = (labels[row], groups[row], centres[row])

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from mrsclass.batch.anonymous import anonymised
@@ -67,6 +68,12 @@ class Request:
     scheduler: str | None = None
     progress: bool = False
 
+    @cached_property
+    def named(self) -> list[Path]:
+        """`paths` as a list."""
+        paths = [self.paths] if isinstance(self.paths, str | os.PathLike) else self.paths
+        return [Path(path) for path in paths]
+
     @property
     def given(self) -> Given:
         """The values for files that lack them."""
@@ -79,8 +86,7 @@ class Request:
 
     def plan(self) -> Plan:
         """Find the cases and join the tables to them. Only a key file is written."""
-        named = [self.paths] if isinstance(self.paths, str | os.PathLike) else self.paths
-        paths = [Path(path) for path in named]
+        paths = self.named
         if not isinstance(self.anonymous_ids, str | os.PathLike | None):
             raise InputError(f"anonymous_ids is {self.anonymous_ids}; give the key file's path")
         self._check(paths)

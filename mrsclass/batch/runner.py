@@ -113,8 +113,8 @@ def _read_journal(path: Path) -> Iterator[tuple[str, Result]]:
         for line in file:
             try:
                 for key, fields in json.loads(line).items():
-                    for name in ("values", "curves"):
-                        fields[name] = fields[name] and np.array(fields[name], float)
+                    for name, dtype in (("values", float), ("curves", np.int16)):
+                        fields[name] = fields[name] and np.array(fields[name], dtype)
                     yield key, Result(**fields | {"reasons": tuple(fields["reasons"])})
             except (ValueError, KeyError, TypeError, AttributeError):
                 continue  # The line that was being written when the run was killed.

@@ -17,10 +17,15 @@ _EXIT_INTERRUPTED = 130
 _CASES_LISTED = 10
 
 
-def check_output(output: Path) -> None:
-    """Refuse a name for the table that would be a mistake, before any work is done."""
+def check_table_name(output: Path) -> None:
+    """Refuse a name under which no table can be written."""
     if output.suffix.lower() not in (".csv", ".tsv", ".xlsx") or output.is_dir():
         raise InputError(f"the output is {output}; name a file that ends in .csv, .tsv or .xlsx")
+
+
+def check_output(output: Path) -> None:
+    """Refuse a name for a cohort's table that would be a mistake, before any work is done."""
+    check_table_name(output)
     if (beside := sidecar_path(output)).exists() and not read_sidecar(output):
         raise InputError(f"{beside} is not a table's JSON and would be overwritten; change -o")
 
@@ -72,5 +77,9 @@ def summary_lines(cohort: Cohort) -> list[str]:
         listed = ", ".join(f"{name} {count}" for name, count in counts[:_CASES_LISTED])
         lines.append(f"Labels: {listed}{', …' * (len(counts) > _CASES_LISTED)}")
     lines += [f"Note: {note}" for note in cohort.notes]
-    # Ids and labels are the user's text, which must not steer the terminal.
-    return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+    return list(map(printable, lines))
+
+
+def printable(line: str) -> str:
+    """A line in which the user's ids and labels cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in line)

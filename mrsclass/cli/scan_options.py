@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from mrsclass.batch import Request
 
 
-def _option(metavar: str, text: str, **limits: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False, **limits)
+def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False, **limits)
 
 
 Paths = Annotated[
@@ -31,7 +31,9 @@ ProtocolName = Annotated[str | None, _option("FILE", "A TOML protocol, 'default'
 Overrides = Annotated[Path | None, _option("FILE", "Phase and shift corrections by case id.")]
 FrequencyMhz = Annotated[float | None, _option("MHZ", "For files without it.", min=1, max=1500)]
 WidthHz = Annotated[float | None, _option("HZ", "For files without it.", min=50, max=1e6)]
-TeMs = Annotated[float | None, _option("MS", "For files without it.", min=0, max=5000)]
+TeMs = Annotated[
+    float | None, _option("MS", "For files without it.", "--te-ms", "--te", min=0, max=5000)
+]
 SequenceName = Annotated[str | None, _option("NAME", "PRESS or STEAM, for files without it.")]
 AnonymousIds = Annotated[
     bool, typer.Option("--anonymous-ids", help="Use random ids; only the key file has paths.")
@@ -50,4 +52,5 @@ def request_from(options: dict[str, Any]) -> "Request":
     if options["anonymous_ids"] and key is None:
         key = options["output"].with_suffix(".key.csv")
     given = {field.name: options[field.name] for field in fields(Request) if field.name in options}
-    return Request(**given | {"paths": options["paths"] or (), "anonymous_ids": key}, progress=True)
+    given.update(paths=options["paths"] or (), anonymous_ids=key, progress=True)
+    return Request(**given)

@@ -32,7 +32,7 @@ class Notation:
     @classmethod
     def of(cls, columns: Sequence[Sequence[str]], separator: str) -> "Notation":
         """Learn from the numbers that can be read in only one way."""
-        decimal, grouping = set(), set()
+        decimal, grouping = set[str](), set[str]()
         for column in columns:
             text = "".join(column)
             marks = {mark for mark in ".," if mark in text}

@@ -114,7 +114,7 @@ def read_table(path: str | os.PathLike[str], *, expect: Iterable[str] = ("case_i
     below the table are dropped. A column without a header is named ``column <position>``.
     """
     path, keys = Path(path), set(map(column_key, expect))
-    found = [(*header, layout) for layout in layouts(path) if (header := _header(layout, keys))]
+    found = [(*best, layout) for layout in layouts(path) if (best := _header(layout, keys))]
     if not found:
         raise ReadError(f"{path} is empty; give a table with a header and a row per case")
     _, (start, header), layout = max(found, key=lambda candidate: candidate[0])

@@ -21,6 +21,7 @@ _QUALITY = {
     "water_linewidth_ppm": "water width {:.3f} ppm",
     "residual_water": "residual water {:.1f}×",
     "unexplained": "unexplained {:.0%}",
+    "misfit": "misfit {:.0%}",
 }
 
 

@@ -1,0 +1,198 @@
+"""A folder of scans to a cohort of metabolite profiles."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mrsclass import basis as bases
+from mrsclass.basis import BROAD, METABOLITES, TOTALS
+from mrsclass.batch.cases import Case, PathLike, Plan, Result
+from mrsclass.batch.planning import Request
+from mrsclass.batch.runner import Batch, Outcome
+from mrsclass.batch.scans import measure_scans, numbered, scan_cohort, spectrum_result
+from mrsclass.core import Array, Cohort, Fid, InputError, rebin
+from mrsclass.preprocess import Override, Protocol, ProtocolLike
+
+if TYPE_CHECKING:
+    from mrsclass.fitting import Curves, Profile
+
+# `Result.curves` holds the data, the fit, the baseline and these sums of signals, on this axis.
+CURVES_PPM = np.linspace(4.2, 0.2, 361)
+COMPONENTS = {
+    **{name: TOTALS.get(name, (name,)) for name in ["tCho", "tCr", "tNAA", "Glx", "mI", "Gly", "Tau", "Lac", "Ala"]},
+    "Lip+MM": BROAD,
+}
+
+_SCANS_IN_A_CHUNK = 8
+# Fewer cases cannot show that a metabolite is never measurable.
+_CASES_FOR_THE_RULE = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitting:
+    """How a batch is fitted. See `mrsclass.quantify` for all but `metabolites`.
+
+    Attributes
+    ----------
+    metabolites
+        ``"measurable"`` for the paediatric study's rule, ``"all"``, or the names of the columns.
+    """
+
+    basis: PathLike | None = None
+    metabolites: str | Sequence[str] = "measurable"
+    water_scaling: bool = True
+    water_mm: float | None = None
+    attenuation: float | None = None
+
+
+def quantify_scans(
+    paths: PathLike | Iterable[PathLike] = (),
+    *,
+    labels: PathLike | None = None,
+    protocol: ProtocolLike = None,
+    **options: Any,
+) -> Cohort:
+    """As `convert`, but with each scan's fitted concentrations as its features.
+
+    `options` are those of `Request` and of `Fitting`, such as `basis` and `water_scaling`.
+    The Cramér–Rao bounds are in the cohort's `quality`, as ``crlb_<name>`` in percent.
+    """
+    fitting = Fitting(**{name: options.pop(name) for name in vars(Fitting()) if name in options})
+    return profiles_batch(Request(paths, labels=labels, **options), protocol, fitting).run().cohort
+
+
+def profiles_batch(request: Request, protocol: ProtocolLike, fitting: Fitting) -> Batch:
+    """Plan what `quantify_scans` does."""
+    protocol = Protocol.load(protocol)
+    options = {name: value for name, value in asdict(fitting).items() if value is not None}
+    metabolites = options.pop("metabolites")
+    if isinstance(metabolites, str) and metabolites not in ("measurable", "all"):
+        raise InputError(f"metabolites is {metabolites!r}; use measurable, all or a list of names")
+    recorded = {**options, "basis": None}
+    files = () if fitting.basis is None else (Path(fitting.basis).absolute(),)
+    for file in files:
+        bases.read(file)
+        options["basis"], recorded["basis"] = file, hashlib.sha256(file.read_bytes()).hexdigest()
+    measure = partial(_measure, protocol, options)
+    measure([], [])  # Refuses a wrong option before the search.
+    plan = request.plan()
+    return Batch(
+        Plan(list(map(_only_raw, plan.cases)), plan.notes, plan.files + files),
+        partial(measure_scans, measure),
+        partial(_assemble, protocol.to_toml(), metabolites, recorded),
+        f"{protocol} {request.given} {recorded}",
+        request.workers,
+        _SCANS_IN_A_CHUNK,
+        "Fitting",
+    )
+
+
+def profiles_cohort(
+    profiles: Sequence["Profile"], metabolites: str | Sequence[str] = "all"
+) -> Cohort:
+    """The cohort of profiles that are in memory, with ids that count from 1."""
+    results = list(map(_result, profiles))
+    return _assemble(None, metabolites, {}, numbered(results), results).cohort
+
+
+def _only_raw(case: Case) -> Case:
+    if case.result is None or case.result.values is None:
+        return case
+    reason = "this spectrum is already processed and cannot be fitted; give the raw scan"
+    return replace(case, result=Result(reasons=(reason,)))
+
+
+def _measure(
+    protocol: Protocol, options: dict[str, Any], fids: list[Fid], overrides: list[Override | None]
+) -> list[Result]:
+    from mrsclass.fitting import quantify
+
+    return list(map(_result, quantify(fids, protocol=protocol, overrides=overrides, **options)))
+
+
+def _result(profile: "Profile") -> Result:
+    found = profile.concentrations
+    bounds = {f"crlb_{name}": bound for name, bound in profile.crlb_percent.items()}
+    return replace(
+        spectrum_result(profile.spectrum),
+        values=np.array(list(found.values())) if found else None,
+        names=tuple(found),
+        reasons=profile.reasons,
+        quality={**profile.quality, **bounds},
+        units=profile.units,
+        curves=profile.curves and _small(profile.curves),
+    )
+
+
+def _small(curves: "Curves") -> Array:
+    """What the report draws, in thousandths of the largest value: a few kilobytes a scan."""
+    zero = np.zeros_like(curves.data)
+    sums = [sum((curves.components.get(n, zero) for n in ns), zero) for ns in COMPONENTS.values()]
+    rows = rebin(
+        curves.ppm, np.array([curves.data, curves.fit, curves.baseline, *sums]), CURVES_PPM
+    )
+    return np.rint(rows * 1000 / (np.abs(rows).max() or 1)).astype(np.int16)
+
+
+def _assemble(
+    protocol: str | None,
+    metabolites: str | Sequence[str],
+    recorded: dict[str, Any],
+    plan: Plan,
+    results: Sequence[Result],
+) -> Outcome:
+    names, excluded = _columns(metabolites, results)
+    if excluded:
+        note = f"measurable in under two cases, so not features: {', '.join(excluded)}"
+        plan = replace(plan, notes=(*plan.notes, note))
+    units = Counter(result.units for result in results if result.units)
+    usual = max(units, key=lambda unit: (units[unit], unit), default="")
+    rows = [_row(result, names, excluded, usual) for result in results]
+    metadata = {"kind": "metabolites", **recorded}
+    cohort = scan_cohort(
+        plan, rows, len(names), feature_names=names, protocol=protocol, metadata=metadata
+    )
+    return Outcome(cohort, results)
+
+
+def _columns(
+    metabolites: str | Sequence[str], results: Sequence[Result]
+) -> tuple[list[str], list[str]]:
+    """The names that are features, and those that the rule excludes."""
+    from mrsclass.fitting import profile_names
+
+    def bounds(some: Iterable[Result]) -> Iterable[dict[str, float]]:
+        return ({name: r.quality[f"crlb_{name}"] for name in r.names} for r in some)
+
+    if not isinstance(metabolites, str):
+        return list(metabolites), []
+    every = profile_names(bounds(results), cases=0) or [*METABOLITES, *TOTALS]
+    sound = [result for result in results if result.names and not result.reasons]
+    if metabolites == "all" or len(sound) < _CASES_FOR_THE_RULE:
+        return every, []
+    names = profile_names(bounds(sound))
+    return names, [name for name in every if name not in names]
+
+
+def _row(result: Result, names: list[str], excluded: list[str], units: str) -> Result:
+    """A result with the cohort's columns, and a doubt if its units are not the cohort's."""
+    if result.values is None:
+        return result
+    found = dict(zip(result.names, result.values, strict=True))
+    quality = {name: v for name, v in result.quality.items() if not name.startswith("crlb_")}
+    quality |= {f"crlb_{name}": result.quality.get(f"crlb_{name}", np.nan) for name in names}
+    quality |= {f"excluded_{name}": found.get(name, np.nan) for name in excluded}
+    reasons = result.reasons
+    if result.units != units:
+        reasons += (
+            f"its values are in {result.units} and most others in {units}, since mM needs a "
+            "water scan; add the missing water scans, or use --no-water-scaling",
+        )
+    values = np.array([found.get(name, np.nan) for name in names])
+    return replace(result, values=values, quality=quality, reasons=reasons)

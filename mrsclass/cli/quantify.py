@@ -1,0 +1,65 @@
+"""mrsclass quantify"""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrsclass.cli import scan_options as scan
+from mrsclass.cli.options import Jobs, Scheduler
+
+
+def run(
+    paths: scan.Paths = None,
+    output: scan.Output = Path("metabolites.csv"),
+    labels: scan.Labels = None,
+    label: scan.Label = None,
+    group: scan.Group = None,
+    manifest: scan.Manifest = None,
+    water: scan.Water = None,
+    protocol: scan.ProtocolName = None,
+    overrides: scan.Overrides = None,
+    frequency_mhz: scan.FrequencyMhz = None,
+    width_hz: scan.WidthHz = None,
+    te_ms: scan.TeMs = None,
+    sequence: scan.SequenceName = None,
+    anonymous_ids: scan.AnonymousIds = False,
+    key: scan.Key = None,
+    nifti: scan.Nifti = None,
+    basis: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An LCModel .BASIS file, instead of simulating one."),
+    ] = None,
+    all_metabolites: Annotated[
+        bool, typer.Option("--all-metabolites", help="Keep those that are rarely measurable too.")
+    ] = False,
+    water_scaling: Annotated[
+        bool, typer.Option(help="Scale to mM by the water scan; without it, % of total.")
+    ] = True,
+    water_mm: Annotated[
+        float | None, typer.Option(help="Visible water. Default: 35880, as in white matter.")
+    ] = None,
+    attenuation: Annotated[
+        float | None, typer.Option(help="Water's relative decay by the echo. Default: from TE.")
+    ] = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Fit metabolite concentrations to scans, with a page to check the fits on."""
+    request = scan.request_from(locals())
+    from mrsclass.batch.profiles import Fitting, profiles_batch
+    from mrsclass.cli.batch_output import check_output, run_batch
+    from mrsclass.report.fits_page import write_fits_page
+
+    check_output(output)
+    fitting = Fitting(
+        basis=basis,
+        metabolites="all" if all_metabolites else "measurable",
+        water_scaling=water_scaling,
+        water_mm=water_mm,
+        attenuation=attenuation,
+    )
+    page = output.with_suffix(".html")
+    extras = {page: partial(write_fits_page, path=page)}
+    run_batch(profiles_batch(request, protocol, fitting), output, extras, request.anonymous_ids)
