@@ -37,7 +37,10 @@ _STANDARD_KEYS = (
     "DataRepresentation PulseSequenceName VolumeLocalizationTechnique EchoTime"
 )
 _SEQUENCE_FILE = re.compile(rb'tSequenceFileName\s*=\s*"+([^"\n]*)')
-_STUDY_UID = re.compile(rb"\x20\x00\x0d\x00(?:UI.\x00|.\x00{3})([\d.]+)", re.DOTALL)
+# Unlike those in references to other studies, a file's own study UID precedes a series UID.
+_STUDY_UID = re.compile(
+    rb"\x20\x00\x0d\x00(?:UI.\x00|.\x00{3})([\d.]+)\0?\x20\x00\x0e\x00", re.DOTALL
+)
 _STUDY_WITHIN_BYTES = 2**16
 
 
@@ -122,7 +125,9 @@ def _standard_header(dataset: Dataset) -> dict[str, Any]:
     header["VoiPosition"] = slabs[0].get("MidSlabPosition") if slabs else None
     flags = {
         EDITED: _private(dataset, _PHILIPS_IS_EDITED) == "Y",
-        DIFFUSION: bool(values("MRDiffusionSequence", "DiffusionBValue")),
+        DIFFUSION: any(
+            [*values("MRDiffusionSequence", "DiffusionBValue"), dataset.get("DiffusionBValue")]
+        ),
         INVERTED: "YES" in values("MRModifierSequence", "InversionRecovery"),
         TWO_DIMENSIONAL: len(set(echo_times)) > 1 or (header["DataPointRows"] or 1) > 1,
     }
@@ -158,6 +163,7 @@ def _siemens_header(dataset: Dataset) -> dict[str, Any]:
         )
     items = {name: tag["items"] for name, tag in csa["tags"].items() if tag["items"]}
     header = {name: values[0] for name, values in items.items()}
+    signs = {INVERTED: "InversionTime", DIFFUSION: "B_value"}
     return header | {
         "TransmitterFrequency": header.get("ImagingFrequency"),
         "SpectralWidth": rec.reciprocal(rec.number(header, "RealDwellTime", 1e-9)),
@@ -165,7 +171,7 @@ def _siemens_header(dataset: Dataset) -> dict[str, Any]:
         "PulseSequenceName": header.get("SequenceName"),
         "VoiPosition": items.get("VoiPosition") or items.get("ImagePositionPatient"),
         "Slices": header.get("NumberOfFrames"),
-        "doubts": [INVERTED] if (rec.number(header, "InversionTime") or 0) > 0 else [],
+        "doubts": [doubt for doubt, key in signs.items() if (rec.number(header, key) or 0) > 0],
     }
 
 
@@ -223,16 +229,11 @@ def _names(dataset: Dataset, header: dict[str, Any]) -> list[object]:
     ]
 
 
-def same_study(path: Path, files: list[Path]) -> list[Path]:
-    """Those of `files` that hold the study UID of `path`, found without parsing them."""
-    found = _STUDY_UID.search(_head(path)) if files else None
-    uid = found[1] if found else b""
-    return [file for file in files if uid in _head(file)]
-
-
-def _head(path: Path) -> bytes:
+def study_of(path: Path) -> str:
+    """The `Origin.study` of a file, found without parsing it; empty if there is none."""
     try:
         with path.open("rb", buffering=0) as file:
-            return file.read(_STUDY_WITHIN_BYTES)
+            found = _STUDY_UID.search(file.read(_STUDY_WITHIN_BYTES))
     except OSError:
-        return b""
+        return ""
+    return rec.digest(found[1].decode()) if found else ""

@@ -155,6 +155,8 @@ def read_record(path: Path, format_name: str, given: Given) -> Record:
         raise
     except InputError as error:
         raise ReadError(str(error)) from None
+    except EOFError:
+        raise ReadError("the file is truncated; copy or export it again") from None
     except Exception as error:
         # Parsers fail on damaged files in every way, and their messages may quote the header.
         problem = getattr(error, "strerror", None) or f"damaged ({type(error).__name__})"

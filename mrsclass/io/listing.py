@@ -63,12 +63,12 @@ def listing(folder: Path) -> Listing:
         return Listing(folder)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def _indexed(folder: Path, names: tuple[str, ...]) -> Listing:
     return _contents(folder)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def _settled(folder: Path, changed: int) -> Listing:
     return _contents(folder)
 

@@ -2,17 +2,19 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from mrsclass.io import naming
 from mrsclass.io.formats import BRUKER, DICOM, VARIAN
-from mrsclass.io.listing import listing
+from mrsclass.io.listing import Listing, listing
 from mrsclass.io.pairing import home
 from mrsclass.io.record import Given
 from mrsclass.io.survey import Entry, look_at
 
 _NEIGHBOURS = 8
 _MAX_SIBLINGS = 64
+_FEW_FILES = 64  # Bigger folders are indexed once.
 
 
 def context(entries: Iterable[Entry], known: set[Path], given: Given) -> list[Entry]:
@@ -62,10 +64,30 @@ def _nearest(entry: Entry) -> list[Path]:
 
 def _same_study(entry: Entry) -> list[Path]:
     """DICOM names say little, so every file is searched for the study."""
-    from mrsclass.io.dicom import same_study
+    found = []
+    for place in _places(entry):
+        contents = listing(place)
+        if len(contents.names) > _FEW_FILES:
+            names = _by_study(contents).get(entry.origin.study, [])
+        else:
+            others = [name for name in contents.names if place / name != entry.path]
+            names = [name for name in others if _study(place / name) == entry.origin.study]
+        found += [place / name for name in names]
+    return found
 
-    files = [place / name for place in _places(entry) for name in listing(place).names]
-    return same_study(entry.path, [file for file in files if file != entry.path])
+
+def _study(path: Path) -> str:
+    from mrsclass.io.dicom import study_of
+
+    return study_of(path)
+
+
+@lru_cache(maxsize=_MAX_SIBLINGS)
+def _by_study(contents: Listing) -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for name in contents.names:
+        index.setdefault(_study(contents.path / name), []).append(name)
+    return index
 
 
 def _around(names: Sequence[str], name: str) -> Sequence[str]:

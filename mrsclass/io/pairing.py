@@ -1,5 +1,6 @@
 """Pairing metabolite scans with water scans, on evidence and never by a guess."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ _SESSION_PPM = 1.0
 _DRIFT_PPM = 0.15
 # A scan this much stronger than another of its voxel and TE is its water scan.
 _WATER_GAP = 20.0
+# Between namesakes, less will do.
+_STRONGER = 4.0
 # More candidates than this are ambiguous unseen, which keeps the cost linear.
 _MAX_CANDIDATES = 32
 
@@ -81,7 +84,7 @@ def _roles(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
         strongest = max(entry.level for entry in group)
         if all(entry.is_water for entry in group):
             for entry in group:
-                if entry.level * 4 < strongest and not (entry.name.water and _sure(entry)):
+                if entry.level * _STRONGER < strongest and not (entry.name.water and _sure(entry)):
                     is_water[entry] = False
     # Lipid can keep true water from standing out, but not from being far stronger.
     for group in _grouped(sound, lambda e: _voxel(e, (e.path.parent, e.te_ms))).values():
@@ -137,22 +140,37 @@ def _the_one(scan: Entry, waters: list[Entry]) -> Match:
     return Match(doubt=f"{len(waters)} water scans fit equally, so none was used; {_REMEDY}")
 
 
-def _by_name(scans: list[Entry], waters: list[Entry]) -> dict[Entry, Match]:
+def _by_name(scans: list[Entry], namesakes: list[Entry]) -> dict[Entry, Match]:
     """Namesakes are a pair unless their headers disagree."""
+    if len(namesakes) > _MAX_CANDIDATES:
+        return {scan: _the_one(scan, namesakes) for scan in scans}
     matches = {}
     for scan in scans:
         if scan.problem:
             matches[scan] = Match()
-        elif len(waters) > _MAX_CANDIDATES:
-            matches[scan] = _the_one(scan, waters)
-        elif fitting := [w for w in waters if not (w.problem or conflict(scan, w))]:
+            continue
+        waters = [water for water in namesakes if _may_be_water_of(scan, water)]
+        if fitting := [w for w in waters if not (w.problem or conflict(scan, w))]:
             matches[scan] = _the_one(scan, fitting)
-        elif waters[0].problem:
+        elif waters and waters[0].problem:
             matches[scan] = Match(doubt="its water scan cannot be read and was not used")
-        else:
+        elif waters:
             why = conflict(scan, waters[0])
             matches[scan] = Match(doubt=f"the water scan of its name is of {why} and was not used")
     return matches
+
+
+def _may_be_water_of(scan: Entry, water: Entry) -> bool:
+    """A "ref" that is neither plainly water nor stronger may be a reference voxel: a case.
+
+    The exception is an old Philips export, whose "ref" is the scan itself in another phase.
+    """
+    if water.problem or _is_likely_water(water):
+        return True
+    is_twin = math.isclose(water.level, scan.level, rel_tol=1e-3)
+    return water.level > scan.level * _STRONGER or (
+        is_twin and water.path.parent == scan.path.parent
+    )
 
 
 def _by_header(scans: list[Entry], waters: list[Entry]) -> dict[Entry, Match]:

@@ -35,9 +35,11 @@ def read(path: Path, given: rec.Given) -> rec.Record:
     header = rec.fields(rec.text_of(spar, rec.MAX_HEADER_BYTES), ":")
     rows, points = rec.count(header, "rows", 1), rec.count(header, "samples")
     # Old headers enable phase encoding for single voxels too, so the counts decide.
-    if "no" not in header.get("phase_encoding_enable", "").lower():
+    if rows > 1 or "no" not in header.get("phase_encoding_enable", "").lower():
         grid = ("nr_phase_encoding_profiles", "nr_of_phase_encoding_profiles_ky")
         rec.check_single_voxel(*(rec.count(header, key, 1) for key in grid))
+    if rec.count(header, "dim3_pnts", 1) > 1:
+        rec.check_single_voxel(rec.count(header, "dim2_pnts", 1), rec.count(header, "dim3_pnts"))
     rec.check_samples(rows, points)
     rec.check_size(rows * points * 8, rec.size_of(sdat), exact=True)
     fid = rec.make_fid(

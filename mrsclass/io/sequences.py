@@ -22,7 +22,7 @@ _DOUBTS = {
         r"(?<!o)mega(?!n)|(?<!un)(?<!non)(?<!non[-_ ])edit(?!h)|svs_ed|gaba|jpress|hermes|hercules"
         r"|(?<![a-z])m(press|s?laser)"
     ),
-    DIFFUSION: re.compile(r"diffusion|(?<![a-z])dw(s|mrs|press|steam|s?laser)?(?![a-z])|svs_diff"),
+    DIFFUSION: re.compile(r"diffusion|(?<![a-z])(diff|dw(i|s|mrs|press|steam|s?laser)?)(?![a-z])"),
     INVERTED: re.compile(r"(?<![a-z])ti[-_ =]?[1-9]\d\d|nulled|metab[-_ ]?null"),
     TWO_DIMENSIONAL: re.compile(r"cosy|j-?resolved"),
 }

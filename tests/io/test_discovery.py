@@ -80,6 +80,24 @@ def test_a_name_alone_does_not_make_water(tmp_path):
     assert [scan.read().reasons for scan in find_scans(tmp_path).scans] == [(), ()]
 
 
+def test_a_reference_voxel_is_a_case_and_not_water(tmp_path):
+    files.dpt(tmp_path, BRAIN, "p1.dpt")
+    files.dpt(tmp_path, 1.3 * BRAIN, "p1_ref.dpt")
+    assert pairs(tmp_path) == {"p1.dpt": None, "p1_ref.dpt": None}
+
+
+def test_one_dicom_file_of_many_reads_only_its_study(tmp_path, monkeypatch):
+    for study in range(35):
+        for series, data in enumerate([BRAIN, WATER]):
+            uid = f"1.2.{study}"
+            files.dicom(
+                tmp_path, data, f"{series}_{study}", StudyInstanceUID=uid, SeriesNumber=series
+            )
+    reads = counted(monkeypatch, survey, "read_record")
+    assert mc.read(tmp_path / "0_7").water is not None
+    assert len(reads) == 2
+
+
 def test_water_with_other_points_and_width_is_used(tmp_path):
     rda(tmp_path, WATER[::2], "a_ref.rda", DwellTime=1000)
     water = mc.read(rda(tmp_path, BRAIN, "a.rda")).water

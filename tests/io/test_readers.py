@@ -222,6 +222,7 @@ B_VALUE = {"MRDiffusionSequence": [item(DiffusionBValue=3000.0)]}
         (files.pfile, {"rhi_psdname": b"research/gaba"}, "edited"),
         (files.nifti, {"data": TWO, "dim_5": "DIM_EDIT"}, "edited"),
         (files.rda, {"SequenceName": "svs_dw_steam"}, "diffusion"),
+        (files.ima, {"csa": {"B_value": 3000}}, "diffusion"),
         (files.dicom, {"group": B_VALUE}, "diffusion"),
         (files.nifti, {"data": TWO, "dim_5": "DIM_USER_0", "dim_5_info": "b-values"}, "diffusion"),
         (files.nifti, {"data": TWO, "dim_5": "DIM_INDIRECT_0"}, "two-dimensional"),
