@@ -28,7 +28,7 @@ class Result:
         The features, in the order of `names` if the batch has no fixed ones.
     fingerprint
         Equal for copies of one FID.
-    curves : int16, (curves, points)
+    curves : (curves, points)
         What the report draws, if not `values`.
     """
 

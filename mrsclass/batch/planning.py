@@ -161,7 +161,8 @@ class Request:
         for file in xml:
             root = next(root for root in roots if file.is_relative_to(root))
             cases += xml_cases(file, file.relative_to(root).as_posix())
-        skipped = found.passed_over - len(xml)
+        tables = [os.path.abspath(t) for t in (self.labels, self.overrides) if t]  # noqa: PTH100
+        skipped = len(set(found.others).difference(xml, map(Path, tables)))
         return Plan(cases, (f"files passed over as not scans: {skipped}",) if skipped else ())
 
 

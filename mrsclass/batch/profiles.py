@@ -23,9 +23,10 @@ if TYPE_CHECKING:
     from mrsclass.fitting import Curves, Profile
 
 # `Result.curves` holds the data, the fit, the baseline and these sums of signals, on this axis.
-CURVES_PPM = np.linspace(4.2, 0.2, 361)
+CURVES_PPM = np.linspace(4.18, 0.22, 361)
 COMPONENTS = {
-    **{name: TOTALS.get(name, (name,)) for name in ["tCho", "tCr", "tNAA", "Glx", "mI", "Gly", "Tau", "Lac", "Ala"]},
+    **{name: TOTALS[name] for name in ("tCho", "tCr", "tNAA", "Glx")},
+    **{name: (name,) for name in ("mI", "Gly", "Tau", "Lac", "Ala")},
     "Lip+MM": BROAD,
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -101,9 +102,7 @@ def _appending(path: Path | None) -> Iterator[Callable[[list[tuple[str, Result]]
         def record(entries: list[tuple[str, Result]]) -> None:
             # A failure is tried again: its cause may have been put right.
             kept = {key: vars(result) for key, result in entries if result.values is not None}
-            print(
-                "\n" + json.dumps(kept, default=lambda array: array.tolist()), file=file, flush=True
-            )
+            print("\n" + json.dumps(kept, default=_packed), file=file, flush=True)
 
         yield record
 
@@ -112,9 +111,19 @@ def _read_journal(path: Path) -> Iterator[tuple[str, Result]]:
     with path.open("rb") as file:
         for line in file:
             try:
-                for key, fields in json.loads(line).items():
-                    for name, dtype in (("values", float), ("curves", np.int16)):
-                        fields[name] = fields[name] and np.array(fields[name], dtype)
+                for key, fields in json.loads(line, object_hook=_unpacked).items():
                     yield key, Result(**fields | {"reasons": tuple(fields["reasons"])})
             except (ValueError, KeyError, TypeError, AttributeError):
                 continue  # The line that was being written when the run was killed.
+
+
+def _packed(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value.item()
+    return {"dtype": value.dtype.str, "shape": value.shape, "hex": value.tobytes().hex()}
+
+
+def _unpacked(fields: dict[str, Any]) -> Any:
+    if "hex" not in fields:
+        return fields
+    return np.frombuffer(bytes.fromhex(fields["hex"]), fields["dtype"]).reshape(fields["shape"])

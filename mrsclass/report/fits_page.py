@@ -15,11 +15,11 @@ from mrsclass.report.svg import Axis, Scale
 _HEIGHT = 380
 _WIDTH = 520
 # Heights in pixels from the top.
-_RESIDUAL, _FIT_TOP, _FIT_BOTTOM, _FIRST_COMPONENT, _COMPONENT_STEP = 32, 48, 200, 236, 13
+_RESIDUAL, _FIT_TOP, _FIT_BOTTOM, _FIRST_COMPONENT, _COMPONENT_STEP = 32, 48, 190, 230, 13
 
 _LEGEND = (
     "From the top: the residual; the data (grey) with the fit (orange) and its baseline (green); "
-    "the main components, on the same scale. ± is the Cramér–Rao bound."
+    "the main components, at half that scale. ± is the Cramér–Rao bound."
 )
 
 
@@ -49,7 +49,7 @@ def _drawing(result: Result) -> Drawing:
     names = [("residual", _RESIDUAL - 9)]
     for place, (name, values) in enumerate(zip(COMPONENTS, components, strict=True)):
         zero = _FIRST_COMPONENT + place * _COMPONENT_STEP
-        paths.append(("component", Scale(zero, scale.per_unit).path(values)))
+        paths.append(("component", Scale(zero, scale.per_unit / 2).path(values)))
         names.append((name, zero - 2))
     return Drawing(paths, names, _totals(result))
 

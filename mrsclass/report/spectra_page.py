@@ -1,5 +1,6 @@
 """The page that shows every scan of a batch, doubtful ones first."""
 
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -45,7 +46,7 @@ def write_spectra_page(cohort: Cohort, path: str | os.PathLike[str]) -> None:
 def spectrum_drawing(values: Array, height: int) -> Drawing:
     """A spectrum over its zero line."""
     scale = Scale.to_fit(values, 15, height - 26)
-    return Drawing([("zero", scale.path(np.zeros_like(values))), ("curve", scale.path(values))])
+    return Drawing([("zero", scale.zero_line(len(values))), ("curve", scale.path(values))])
 
 
 def write_cards(
@@ -112,4 +113,4 @@ def _card(cohort: Cohort, row: int, draw: Callable[[int], Drawing]) -> dict[str,
 
 
 def _shown(form: str, value: float) -> str:
-    return "" if np.isnan(value) else form.format(value)
+    return "" if math.isnan(value) else form.format(value)

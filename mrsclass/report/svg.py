@@ -5,6 +5,8 @@ The macros in ``templates/spectrum_svg.html`` draw what is computed here.
 
 import re
 from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +17,7 @@ WIDTH = 360
 # Heights in a path are whole numbers of this fraction of a pixel.
 SUBPIXELS = 4
 
-_FLAT = re.compile(r"(?: 1 0(?= |$)){3,}")
+_FLAT = re.compile(r" 1 0 1 0(?: 1 0)+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,7 @@ class Axis:
     ppm: Array
     width: int = WIDTH
 
-    @property
+    @cached_property
     def transform(self) -> str:
         """From the units of `path` to pixels."""
         return f"scale({self.width / (len(self.ppm) - 1):.5f} {1 / SUBPIXELS})"
@@ -59,17 +61,28 @@ class Scale:
     @classmethod
     def to_fit(cls, values: Array, top: float, bottom: float) -> "Scale":
         """The scale on which `values` and zero fill the pixels from `top` to `bottom`."""
-        low, high = np.nanmin(values, initial=0), np.nanmax(values, initial=0)
+        low, high = (end.reduce(values, None, initial=0) for end in (np.fmin, np.fmax))
         per_unit = (bottom - top) / ((high - low) or 1)
         return cls(round(float(top + high * per_unit), 2), per_unit)
 
     def path(self, values: Array) -> str:
         """The ``d`` of a path through `values`, one unit apart, with a break at each gap."""
         heights = np.rint((self.zero - values * self.per_unit) * SUBPIXELS)
-        edges = np.flatnonzero(np.diff(np.isfinite(heights), prepend=False, append=False))
+        gaps = [-1, *np.isnan(heights).nonzero()[0].tolist(), len(heights)]
         pieces = []
-        for start, stop in edges.reshape(-1, 2):
-            steps = " 1 ".join(map(str, np.diff(heights[start:stop]).astype(int).tolist()))
-            line = _FLAT.sub(lambda run: f" {len(run[0]) // 4} 0", f" 1 {steps or 0}")
-            pieces.append(f"M{start} {heights[start]:.0f}l{line}")
+        for gap, stop in pairwise(gaps):
+            if stop > (start := gap + 1):
+                steps = (heights[start + 1 : stop] - heights[start : stop - 1]).astype(int)
+                line = "".join(map(_step, steps.tolist() or [0]))
+                line = _FLAT.sub(lambda run: f" {len(run[0]) // 4} 0", line)
+                pieces.append(f"M{start} {heights[start]:.0f}l{line}")
         return "".join(pieces)
+
+    def zero_line(self, points: int) -> str:
+        """The ``d`` of a path along zero."""
+        return f"M0 {self.zero * SUBPIXELS:.0f}h{points - 1}"
+
+
+@cache
+def _step(rise: int) -> str:
+    return f" 1 {rise}"

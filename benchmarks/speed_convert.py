@@ -1,0 +1,101 @@
+"""``mrsclass convert`` as a user runs it, beside spec2nii and a script of suspect and hlsvdpropy.
+
+Every time is that of a whole process, start-up included. With ``--memory N`` this prints the
+peak memory of converting N files instead.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.harness import CORPUS, Ratio, print_ratios, race
+
+SCAN = CORPUS / "scans" / "siemens-rda" / "d13" / "SVS_30.rda"
+POINTS = 1024
+FILES = 1000
+
+# Only reading and water removal: no phasing, no quality and no report.
+PEER_SCRIPT = """
+import sys
+from multiprocessing import Pool
+from pathlib import Path
+
+import hlsvdpropy
+import numpy as np
+import suspect
+
+
+def convert(path):
+    fid = suspect.io.load_rda(str(path))
+    data = np.asarray(fid).ravel()
+    cycles, damping, size, phase = hlsvdpropy.hlsvdpro(data, 10, sparse=True)[2:6]
+    water = np.abs(cycles) < 0.37 * fid.f0 * fid.dt
+    lines = np.exp(np.outer(np.arange(len(data)), (damping + 2j * np.pi * cycles)[water]))
+    return np.fft.fftshift(np.fft.fft(data - lines @ (size * np.exp(1j * phase))[water])).real
+
+
+if __name__ == "__main__":
+    with Pool(2) as pool:
+        np.save(sys.argv[2], pool.map(convert, sorted(Path(sys.argv[1]).rglob("*.rda"))))
+"""
+
+
+def write_copies(folder: Path, files: int) -> None:
+    """A real scan again and again, each in its own folder and with its own added noise."""
+    content = SCAN.read_bytes()
+    header, samples = content[: -16 * POINTS], np.frombuffer(content[-16 * POINTS :])
+    random = np.random.default_rng(0)
+    for number in range(files):
+        path = folder / f"case{number:05}" / "svs.rda"
+        path.parent.mkdir(parents=True)
+        noise = random.normal(0, samples[-200:].std() / 50, samples.shape)
+        path.write_bytes(header + (samples + noise).tobytes())
+
+
+def run(program: str, *arguments: object) -> None:
+    """Run a program of this environment with one thread for each of its processes."""
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+    subprocess.run(command, env=os.environ | threads, check=True, capture_output=True)
+
+
+def measure() -> Iterator[Ratio]:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        convert = partial(run, "mrsclass", "convert", "-o", folder / "spectra.csv")
+        times = race(partial(convert, SCAN), partial(run, "spec2nii", "rda", "-o", folder, SCAN))
+        yield Ratio("`convert` of one RDA file, cold, with its report", "`spec2nii rda`", *times, 1)
+
+        clinic, script = folder / "clinic", folder / "peer.py"
+        write_copies(clinic, FILES)
+        script.write_text(PEER_SCRIPT)
+        times = race(
+            partial(convert, clinic, "--jobs", 2),
+            partial(run, "python", script, clinic, folder / "peer.npy"),
+            rounds=2,
+        )
+        work = f"`convert` of {FILES:,} files of {POINTS} points, two cores"
+        yield Ratio(work, "suspect's reader and hlsvdpropy", *times, 4)
+
+
+def peak_megabytes(files: int) -> float:
+    """The peak memory of one process that converts `files` scans, on Linux."""
+    import resource
+
+    with TemporaryDirectory() as name:
+        write_copies(Path(name, "clinic"), files)
+        run("mrsclass", "convert", Path(name, "clinic"), "-o", Path(name, "spectra.csv"))
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--memory"]:
+        print(f"{peak_megabytes(int(sys.argv[2])):.0f} MB")
+    else:
+        print_ratios(measure())
