@@ -98,7 +98,7 @@ def _drift(signals: Array, time: Array) -> tuple[Array, Array] | None:
         height = np.abs(fft(signals * target.conj(), length))
         peak = (height * allowed).argmax(axis=1)
         below, top, above = (height[each, (peak + step) % length] for step in (-1, 0, 1))
-        bend = np.minimum(below - 2 * top + above, -np.finfo(float).tiny)
+        bend = np.minimum(below - 2 * top + above, -1e-9 * top - 1e-300)
         drift = axis[peak] + axis[1] * np.clip((below - above) / (2 * bend), -1, 1)
         drift -= np.median(drift)
         aligned = signals * np.exp(-2j * np.pi * drift[:, None] * time)

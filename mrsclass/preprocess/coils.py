@@ -39,8 +39,8 @@ def _noise_covariance(data: Array) -> Array:
     if not level.any():
         return np.eye(len(data))
     # Few samples for many coils overstate the correlations; a dead coil has no noise at all.
-    doubt = len(data) / (len(data) + noise.shape[1])
-    return (1 - doubt) * covariance + np.diag(doubt * level + 1e-6 * level.mean())
+    doubt = (len(data) / (len(data) + noise.shape[1])) ** 1.5
+    return (1 - doubt) * covariance + np.diag(doubt * level + 1e-6 * np.median(level[level > 0]))
 
 
 def _weights(source: Fid, covariance: Array) -> Array:

@@ -18,7 +18,6 @@ SHIFTS_PPM = np.linspace(-0.3, 0.3, 49)
 _METABOLITES = {
     "choline": {"PCh": 0.5, "GPC": 0.5},
     "creatine": {"Cr": 0.4, "PCr": 0.6, "PCh": 0.04},
-    "creatine with its CH2 suppressed": {"Cr": 0.5, "PCr": 0.5, "-CrCH2": 0.45, "PCh": 0.04},
     "NAA": {"NAA": 1.0, "NAAG": 0.08},
     "glycine": {"Gly": 1.0, "PCh": 0.05},
     "inositol": {"mI": 1.0, "PCh": 0.02},
@@ -28,14 +27,19 @@ _METABOLITES = {
     "glutathione": {"GSH": 1.0, "PCh": 0.05},
     "glucose and ethanolamine": {"Glc": 1.0, "PEth": 1.0, "PCh": 0.03},
     "lactate": {"Lac": 1.0},
+    "lactate methyl": {"Lac": 1.0},
     "alanine": {"Ala": 1.0, "PCh": 0.05},
 }
 # Added where the echo time is unknown, at one that inverts the doublets.
-_INVERTED = ("lactate", "alanine", "glutamate")
+_INVERTED = ("lactate", "lactate methyl", "alanine", "glutamate")
 _SHORT_TE_MS, _INVERTING_TE_MS = 30.0, 140.0
 
-# Lines of (ppm, Gaussian width in ppm, area). Lipids at 0.9 and 2 ppm come with the one at 1.3.
-_LIPIDS = {
+# Lines of (ppm, Gaussian width in ppm, area). The bare singlets are there because real pulses
+# and relaxation weaken a molecule's other lines. Lipids at 0.9 and 2 ppm come with the one at 1.3.
+_LINES = {
+    "choline singlet": [(3.21, 0.0, 1.0)],
+    "creatine singlet": [(3.03, 0.0, 1.0), (3.21, 0.0, 0.4)],
+    "NAA singlet": [(2.01, 0.0, 1.0)],
     "lipid": [(1.29, 0.05, 1.0)],
     "broad lipid": [(1.29, 0.16, 1.0)],
     "lipid methyl": [(0.895, 0.07, 1.0), (1.29, 0.09, 0.8)],
@@ -49,8 +53,8 @@ _LIPIDS = {
 }
 _MACROMOLECULES = {"MM09": 1.0, "MM12": 0.3, "MM14": 0.75, "MM17": 0.375, "MM20": 1.5}
 
-# Lines above this are too close to water to be trusted, and a shift could push them off the band.
-HIGHEST_PPM = 4.0
+# Between these, signals fade out of the fit: what is left of the water may be there too.
+_FADE_PPM = (3.75, 4.15)
 _RIDGE = 1e-3
 
 
@@ -61,7 +65,7 @@ class Dictionary:
     Attributes
     ----------
     sharp : (signals, bins)
-        Before any broadening, on ``band.time``.
+        Before any broadening, after `fade`, on ``band.time``.
     scales : (widths, signals)
         The factors that give each unit energy once it is broadened.
     gram : (widths, signals, signals)
@@ -101,6 +105,12 @@ def sequence_of(fid: Fid) -> str:
     return known.get((fid.sequence or "").casefold(), "PRESS")
 
 
+def fade(ppm: Array) -> Array:
+    """The weight that a fit gives each chemical shift."""
+    start, end = _FADE_PPM
+    return np.sin(np.pi / 2 * np.clip((end - ppm) / (end - start), 0, 1)) ** 2
+
+
 def voigt_decay(time: Array, lorentz_ppm: Array, gauss_squared: Array) -> Array:
     """The decay of a line with these widths at half height, on a time axis in 1/ppm."""
     return np.exp(-np.pi * time * (lorentz_ppm + np.pi / (4 * np.log(2)) * gauss_squared * time))
@@ -132,13 +142,18 @@ def _dictionary(
     )
     if te_ms is None:
         fids |= mixed({f"inverted {n}": _METABOLITES[n] for n in _INVERTED}, _INVERTING_TE_MS)
-    for name, lines in _LIPIDS.items():
+    for name, lines in _LINES.items():
         ppm, width_ppm, area = np.array(lines).T[:, :, None]
         waves = np.exp(2j * np.pi * ppm_to_hz(ppm, 1.0) * time)
         fids[name] = (area * waves * voigt_decay(time, 0 * ppm, width_ppm**2)).sum(axis=0)
 
-    sharp = ifft(band.spectrum(np.array([*fids.values()])) * (band.ppm <= HIGHEST_PPM))
-    signals = sharp * voigt_decay(band.time, *voigt_parts(WIDTHS_PPM[:, None, None]))
+    spectra = band.spectrum(np.array([*fids.values()]))
+    # Water suppression and removal can take away lactate's line at 4.1 ppm.
+    spectra[[name.endswith("lactate methyl") for name in fids]] *= band.ppm < 3
+    sharp = ifft(spectra * fade(band.ppm))
+    signals = ifft(spectra * (band.ppm < _FADE_PPM[1])) * voigt_decay(
+        band.time, *voigt_parts(WIDTHS_PPM[:, None, None])
+    )
     scales = 1 / (np.linalg.norm(signals, axis=-1) + 1e-30)
     signals *= scales[:, :, None]
     gram = (signals.conj() @ signals.mT).real + _RIDGE * np.eye(len(fids))

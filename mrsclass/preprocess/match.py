@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import fft
+from scipy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid
-from mrsclass.preprocess.dictionary import HIGHEST_PPM, Dictionary, dictionary_of
+from mrsclass.preprocess.dictionary import Dictionary, dictionary_of, fade
 from mrsclass.preprocess.noise import noise_sd
 from mrsclass.preprocess.refinement import PEAKS, Refined, Start, refine
 from mrsclass.preprocess.search import Candidates, search
@@ -19,6 +19,8 @@ _FAINTEST_FOR_WIDTH = 0.03
 # What the dictionary misses acts like noise that sits in this few directions.
 _MISFIT_DIRECTIONS = 60.0
 _SHIFT_SD_PPM = 0.15
+# A lone line at 1.3 ppm is upright lipid, unless inverted lactate fits this much better.
+_LACTATE_HANDICAP = 0.02
 
 # A fit this far from the best is another answer, not the same one blurred.
 _RIVAL_SHIFT_PPM = 0.04
@@ -34,7 +36,7 @@ class Match:
     phase_deg, shift_ppm
         The corrections that put the scan upright and `peak` in its place.
     peak
-        The first of creatine, choline, lipid and NAA that is visible.
+        The first of creatine, choline, lipid, NAA and lactate that is visible.
     phase_sd_deg
         How far the noise could have moved the phase.
     rival
@@ -43,7 +45,7 @@ class Match:
         Of the singlets, at half height; NaN if they are too faint.
     unexplained
         The share of the signal's energy, noise aside, that is left over.
-    creatine, choline, lipid, naa, macromolecules
+    creatine, choline, lipid, naa, lactate, macromolecules
         The share of each in the fitted energy.
     """
 
@@ -58,6 +60,7 @@ class Match:
     choline: float
     lipid: float
     naa: float
+    lactate: float
     macromolecules: float
 
 
@@ -73,7 +76,9 @@ def match(fids: list[Fid]) -> list[Match]:
     candidates = search(signals, dictionary)
     misfit = np.maximum(1 - candidates.explained.max(axis=1) - 2 * len(band.time) * noise, 1e-3)
     variance = noise + misfit / _MISFIT_DIRECTIONS
-    score = candidates.explained / variance[:, None] - (candidates.shift_ppm / _SHIFT_SD_PPM) ** 2
+    lactate = candidates.amplitudes**2 @ dictionary.among("lactate")
+    merit = candidates.explained - _LACTATE_HANDICAP * lactate
+    score = merit / variance[:, None] - (candidates.shift_ppm / _SHIFT_SD_PPM) ** 2
     each, best = np.arange(len(fids)), score.argmax(axis=1)
     start = Start(
         candidates.phase[each, best],
@@ -81,7 +86,8 @@ def match(fids: list[Fid]) -> list[Match]:
         candidates.width,
         candidates.amplitudes[each, best].astype(float),
     )
-    fit = refine(signals, dictionary, start, noise=noise, variance=variance)
+    faded = ifft(fft(signals) * fade(band.ppm - start.shift_ppm[:, None]))
+    fit = refine(faded, dictionary, start, noise=noise, variance=variance)
 
     groups = np.array([dictionary.among(name) for name in (*PEAKS, "macromolecules", "")])
     energies = _energy(groups @ fit.parts.view(float)).T + 1e-30
@@ -89,7 +95,7 @@ def match(fids: list[Fid]) -> list[Match]:
     noise = noise * ((band.gain * fit.blur) ** 2).mean(axis=1)
     visible = peaks > _VISIBLE * noise + _FAINTEST * total
     reference = np.where(visible.any(axis=0), visible.argmax(axis=0), peaks.argmax(axis=0))
-    singlets = peaks[np.array(PEAKS) != "lipid"].sum(axis=0)
+    singlets = peaks[[peak not in ("lipid", "lactate") for peak in PEAKS]].sum(axis=0)
     measurable = singlets > _VISIBLE * noise + _FAINTEST_FOR_WIDTH * total
     columns = (
         -np.angle(np.exp(1j * fit.phase), deg=True),
@@ -112,8 +118,9 @@ def _rival(candidates: Candidates, score: Array, fit: Refined) -> Array:
 
 
 def _unexplained(fit: Refined, dictionary: Dictionary, explained: Array, noise: Array) -> Array:
-    inside = (dictionary.band.ppm >= 0.5) & (dictionary.band.ppm <= HIGHEST_PPM)
-    left = _energy(fft(fit.residual, norm="ortho")[:, inside]) - 2 * inside.sum() * noise
+    inside = dictionary.band.ppm >= 0.5
+    bins = (fade(dictionary.band.ppm[inside]) ** 2).sum()
+    left = _energy(fft(fit.residual, norm="ortho")[:, inside]) - 2 * bins * noise
     return np.maximum(left, 0) / (np.maximum(left, 0) + explained)
 
 

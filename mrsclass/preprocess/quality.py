@@ -16,7 +16,7 @@ from mrsclass.preprocess.stacking import require_single
 
 # Beyond these the automatic phase and shift count as ambiguous.
 _RIVAL = 0.05
-_PHASE_SD_DEG = 8.0
+_PHASE_SD_DEG = 5.5
 # Beyond these a phase or shift that was set in another way counts as wrong.
 _PHASE_ERROR_DEG = 30.0
 _SHIFT_ERROR_PPM = 0.05
@@ -93,15 +93,16 @@ def _not_a_spectrum(fid: Fid, quality: Mapping[str, float], limits: Mapping[str,
     if fid.nucleus != "1H":
         said = any(fid.nucleus in reason for reason in fid.reasons)
         return [] if said else [f"the nucleus is {fid.nucleus}, and only 1H can be processed"]
-    if quality["residual_water"] > limits["max_residual_water"]:
-        return [
-            f"water is {quality['residual_water']:.0f} times the tallest other peak (limit "
-            f"{limits['max_residual_water']:g}): this is a water scan, or suppression failed"
-        ]
-    if _is_mirrored(fid):
+    mirror, most_water = _mirror_ratio(fid), limits["max_residual_water"]
+    if mirror > _MIRROR_RATIO and not quality["residual_water"] > mirror * most_water:
         return [
             "the peaks lie on the wrong side of water: the spectrum looks mirrored, "
             "so check the program that exported it"
+        ]
+    if quality["residual_water"] > most_water:
+        return [
+            f"water is {quality['residual_water']:.0f} times the tallest other peak (limit "
+            f"{most_water:g}): this is a water scan, or suppression failed"
         ]
     if quality["snr"] < limits["min_snr"]:
         return [
@@ -181,13 +182,15 @@ def _tallest(fid: Fid) -> float:
     return float(np.abs(values[(ppm >= 0.5) & (ppm <= 4.1)] - level).max(initial=0))
 
 
-def _is_mirrored(fid: Fid) -> bool:
-    here, there = (band_of(fid, mirrored=m).spectrum(fid.data) for m in (False, True))
+def _mirror_ratio(fid: Fid) -> float:
+    """The tallest peak where a mirrored spectrum has its metabolites, over that in their place."""
     # Close to water, what is left of it can outweigh everything on either side.
     far = band_of(fid).ppm < 3.9
-    return bool(
-        np.abs(there[far]).max(initial=0) > _MIRROR_RATIO * np.abs(here[far]).max(initial=0)
+    here, there = (
+        np.abs(band_of(fid, mirrored=mirrored).spectrum(fid.data)[far]).max(initial=0)
+        for mirrored in (False, True)
     )
+    return float(there / (here + 1e-9 * there + 1e-300))
 
 
 def _water_linewidth_ppm(water: Fid) -> float:

@@ -8,9 +8,9 @@ from mrsclass.core import Array
 from mrsclass.preprocess.dictionary import WIDTHS_PPM, Dictionary, voigt_decay, voigt_parts
 
 # These may each lie a little off the common shift, as they do in tissue and in cool phantoms.
-PEAKS = ("creatine", "choline", "lipid", "NAA")
+PEAKS = ("creatine", "choline", "lipid", "NAA", "lactate")
 # Singlets, lipids and the rest have their own line shapes: those of `PEAKS`, then of the rest.
-_SHAPE_OF = np.array([0, 0, 1, 0, 2])
+_SHAPE_OF = np.array([0, 0, 1, 0, 2, 2])
 
 # Where each parameter stands. A shape has a Lorentzian width and a squared Gaussian one, and the
 # skew makes all lines lopsided. The amplitudes come last.
@@ -24,9 +24,9 @@ _SKEW_TIME = 12.0
 _STEPS = 3
 
 # Under metabolites lie humps that no dictionary has: this share of their energy, until this time.
-_HUMPS, _HUMP_TIME = 0.004, 1.2
+_HUMPS, _HUMP_TIME = 0.003, 1.2
 # Sharper lines are blurred to this, because their tips follow the shim rather than the phase.
-_BLUR_PPM = 0.08
+_BLUR_PPM = 0.07
 
 
 class Start(NamedTuple):
@@ -66,7 +66,8 @@ def refine(
     data: Array, dictionary: Dictionary, start: Start, *, noise: Array, variance: Array
 ) -> Refined:
     """Fit FIDs of unit energy, (scans, bins). Priors are weighed against `variance`."""
-    time, amplitudes = dictionary.band.time, start.amplitudes
+    band = dictionary.band
+    time, amplitudes = band.time, start.amplitudes
     skew = -np.expm1(-((time / _SKEW_TIME) ** 2))
     initial = np.zeros((len(data), _COUNT))
     initial[:, _PHASE], initial[:, _SHIFT] = start.phase, start.shift_ppm
@@ -105,10 +106,11 @@ def refine(
         values[:, _WIDTHS] = np.maximum(values[:, _WIDTHS], 0)
         amplitudes = np.maximum(amplitudes + step[:, _COUNT:], 0)
 
+    sensitivity = (by_phase[:, None] @ flat)[:, 0].view(complex) * (trust * blur * band.gain)
     lorentz, gauss_squared = values[:, _WIDTHS].T[:2]
     return Refined(
         phase=values[:, _PHASE],
-        phase_sd=np.sqrt(noise * np.abs(by_phase[:, _PHASE])),
+        phase_sd=np.sqrt(noise) * np.linalg.norm(sensitivity, axis=1),
         shift_ppm=values[:, _SHIFT],
         # Olivero and Longbothum's width of a Voigt line.
         linewidth_ppm=0.5346 * lorentz + np.sqrt(0.2166 * lorentz**2 + gauss_squared),
