@@ -18,12 +18,7 @@ def run(
     ],
     output: scan.Output = Path("predictions.csv"),
     water: scan.Water = None,
-    te_ms: Annotated[
-        float | None,
-        typer.Option(
-            "--te", "--te-ms", metavar="MS", min=0, max=5000, help="For cases without it."
-        ),
-    ] = None,
+    te_ms: scan.TeMs = None,
     frequency_mhz: scan.FrequencyMhz = None,
     width_hz: scan.WidthHz = None,
     sequence: scan.SequenceName = None,
@@ -37,6 +32,7 @@ def run(
     """Classify new cases, with a page that shows the grounds for each answer."""
     request = scan.request_from({**locals(), "manifest": None, "key": None, "anonymous_ids": False})
     from mrsclass.batch.cases import Plan
+    from mrsclass.cli.batch_output import check_table_name, printable
     from mrsclass.core import InputError
     from mrsclass.io.table_cohort import read_sidecar
     from mrsclass.io.tables import write_table
@@ -44,8 +40,7 @@ def run(
     from mrsclass.model.reading import cohorts_of_files
     from mrsclass.report.predictions_page import status_summary, verdict, write_predictions_page
 
-    if output.suffix.lower() not in (".csv", ".tsv", ".xlsx") or output.is_dir():
-        raise InputError(f"the output is {output}; name a file that ends in .csv, .tsv or .xlsx")
+    check_table_name(output)
     if output.exists() and read_sidecar(output):
         raise InputError(f"{output} is a table of features and would be overwritten; change -o")
     model, page = load_model(model_path), output.with_suffix(".html")
@@ -61,6 +56,6 @@ def run(
     if model.card.simulated:
         lines.append("The model was trained on simulated data: no answer is clinical evidence.")
     lines.append(f"Research software, not a medical device. Wrote {output}, {page}")
-    typer.echo("\n".join(lines))
+    typer.echo("\n".join(map(printable, lines)))
     if any(answer.status == "failed" for answer in answers):
         raise typer.Exit(EXIT_SOME_UNREADABLE)

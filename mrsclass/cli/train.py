@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from mrsclass.cli import scan_options as scan
+from mrsclass.cli.evaluate import _merges as parse_merges
 from mrsclass.cli.options import Jobs, Scheduler, Seed
 from mrsclass.core import InputError
 
@@ -27,6 +28,9 @@ def run(
     pairwise: Annotated[
         bool, typer.Option("--pairwise", help="One model per pair of classes, coupled.")
     ] = False,
+    merge: Annotated[
+        list[str] | None, typer.Option(metavar="NEW=A,B", help="Merge classes, as in AGG=GBM,MET.")
+    ] = None,
     best: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Train the winners in this best.csv, or its folder."),
@@ -57,6 +61,7 @@ def run(
         sampler=sampler,
         classifier=classifier,
         pairwise=pairwise,
+        merge=parse_merges(merge or []),
         best=best,
         task=task,
         folds=folds,

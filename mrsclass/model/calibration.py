@@ -59,7 +59,7 @@ def conformal_thresholds(probabilities: Array, y: Array, weights: Array) -> Arra
         if round(counts.sum()) >= FEWEST_PATIENTS:
             order = np.argsort(own)
             # The new case is one more draw: it falls below the k-th of n in k/(n + 1) of draws.
-            allowed = (1 - COVERAGE) * (counts.sum() + 1)
+            allowed = np.floor((1 - COVERAGE) * (counts.sum() + 1) + 1e-9)
             rank = np.searchsorted(np.cumsum(counts[order]), allowed + 1e-9)
             thresholds[label] = own[order][rank - 1]
     return thresholds

@@ -18,7 +18,7 @@ _RIDGE = 0.3
 _POOLED_CASES = 20
 
 # NAA over choline and lipids. Nearly all tumours lie below these, and healthy brains above.
-_HEALTHY_SPECTRUM, _HEALTHY_PROFILE = 1.1, 0.9
+_HEALTHY_SPECTRUM, _HEALTHY_PROFILE = 1.1, 0.85
 _WINDOW_PPM = 0.12
 
 
@@ -101,4 +101,4 @@ def _profile_weights(cases: Cases) -> Array | None:
     naa = total(("tnaa",), ("naa+naag",), ("naa", "naag"))
     choline = total(("tcho",), ("gpc+pch",), ("gpc", "pch", "cho"))
     lipid = total(("tlm13",), ("lip13a", "lip13b", "mm12", "mm14"))
-    return np.column_stack([naa, 3 * choline, lipid / 4]) if naa.any() and choline.any() else None
+    return np.column_stack([naa, 3 * choline, lipid / 2]) if naa.any() and choline.any() else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ _MHZ_PER_TESLA = 42.577
 _TE_MARGIN_MS, _TE_MARGIN_SHARE = 10.0, 0.1
 # Column headers give the shift to three decimals.
 _PPM_TOLERANCE = 6e-4
+_EXCLUDED = "excluded_"
+_FITTING = ("basis", "water_mm", "attenuation")
 _DOUBTFUL_GAPS, _UNSUITABLE_GAPS = 0.1, 0.5
 
 
@@ -27,8 +29,9 @@ class Inputs:
     ppm : (features,) or None
     protocol
         The TOML that turns a raw scan into these features. Without it, only tables are taken.
-    basis
-        The SHA-256 of the basis file that profiles were fitted with; None for the built-in one.
+    fitting
+        For metabolite profiles, the options that they were fitted with, if not the defaults.
+        `basis` is the SHA-256 of the basis file.
     frequencies_mhz, te_ms
         The distinct known values among the training cases.
     gaps
@@ -40,7 +43,7 @@ class Inputs:
     feature_names: tuple[str, ...]
     ppm: Array | None
     protocol: str | None
-    basis: str | None
+    fitting: dict[str, Any]
     units: str
     frequencies_mhz: tuple[float, ...]
     te_ms: tuple[float, ...]
@@ -56,8 +59,8 @@ class Inputs:
         return cls(
             feature_names=tuple(cohort.feature_names),
             ppm=cohort.ppm,
-            protocol=cohort.protocol,
-            basis=cohort.metadata.get("basis"),
+            protocol=cohort.protocol or None,
+            fitting=_fitting(cohort),
             units=max(cohort.units.tolist()),
             frequencies_mhz=distinct(cohort.frequency_mhz),
             te_ms=distinct(cohort.te_ms),
@@ -78,7 +81,9 @@ class Inputs:
     def values(self, cohort: Cohort) -> Array:
         """The cohort's columns in the model's order, matched by name or by chemical shift."""
         self._check_origin(cohort)
-        names = cohort.feature_names
+        # A metabolite that was too faint in the new cases to be a feature is still in their table.
+        spare = {k.removeprefix(_EXCLUDED): v for k, v in cohort.quality.items() if _EXCLUDED in k}
+        names = (*cohort.feature_names, *spare)
         places = {fold(name): place for place, name in enumerate(names)}
         exact = {name: place for place, name in enumerate(names)}
         columns = [exact.get(name, places.get(fold(name), -1)) for name in self.feature_names]
@@ -92,7 +97,7 @@ class Inputs:
                 f"({', '.join(missing[:3])}{', …' * (len(missing) > 3)}); "
                 "give a table like the one it was trained on"
             )
-        return cohort.X[:, columns]
+        return np.column_stack([cohort.X, *spare.values()]).take(columns, axis=1)
 
     def _check_origin(self, cohort: Cohort) -> None:
         if not (self.protocol and cohort.protocol):
@@ -105,9 +110,11 @@ class Inputs:
                     "the table was made with another protocol than the model's; "
                     "give the raw scans, to which the model applies its own"
                 )
-        if self.ppm is None and cohort.ppm is None and cohort.metadata.get("basis") != self.basis:
-            wanted = "the basis file of its training table" if self.basis else "no basis file"
-            raise InputError(f"the model was trained with another basis; give {wanted}")
+        if cohort.metadata.get("kind") == "metabolites" and _fitting(cohort) != self.fitting:
+            raise InputError(
+                "the table was fitted with another basis or water scaling than the model's; "
+                "give the raw scans, which the model fits in its own way"
+            )
 
     def objections(self, cohort: Cohort, row: int, gaps: float) -> list[str]:
         """Why the model does not apply to a case that lacks the share `gaps` of its features."""
@@ -141,6 +148,10 @@ class Inputs:
         margin = max(_TE_MARGIN_MS, _TE_MARGIN_SHARE * high)
         same_kind = (te_ms < LONG_TE_MS) == (low < LONG_TE_MS)
         return not (same_kind and low - margin <= te_ms <= high + margin)
+
+
+def _fitting(cohort: Cohort) -> dict[str, Any]:
+    return {key: cohort.metadata[key] for key in _FITTING if cohort.metadata.get(key) is not None}
 
 
 def _far(mhz: float, known: Sequence[float]) -> bool:

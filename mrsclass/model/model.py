@@ -160,7 +160,7 @@ def _set_doubts(plausible: tuple[str, ...]) -> list[str]:
     if not plausible:
         return [f"it fits no class as well as {COVERAGE:.0%} of that class's cases do"]
     if len(plausible) > 1:
-        return [f"{', '.join(plausible[:-1])} and {plausible[-1]} cannot be told apart"]
+        return [f"{len(plausible)} classes remain plausible"]
     return []
 
 

@@ -1,6 +1,6 @@
 """From scans and files to cohorts with a model's features."""
 
-import os
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +12,11 @@ from mrsclass.batch import Request, spectra_cohort
 from mrsclass.batch.cases import PathLike, Plan
 from mrsclass.batch.manifest import PATH_HEADERS
 from mrsclass.batch.planning import is_table
+from mrsclass.batch.profiles import Fitting, profiles_batch, profiles_cohort
 from mrsclass.batch.spectra import spectra_batch
 from mrsclass.core import Cohort, Fid, InputError, Spectrum
 from mrsclass.io.table_cohort import COHORT_HEADERS, sidecar_path, table_cohort
-from mrsclass.io.tables import read_table
+from mrsclass.io.tables import Table, read_table
 from mrsclass.model.inputs import Inputs
 from mrsclass.preprocess import Protocol, process
 
@@ -32,15 +33,18 @@ def cohort_of_scans(inputs: Inputs, scans: Any, basis: PathLike | None) -> Cohor
         )
     if inputs.ppm is not None:
         return spectra_cohort(process(list(scans), _protocol(inputs)))
-    raise NotImplementedError
+    from mrsclass.fitting import quantify
+
+    profiles = quantify(list(scans), protocol=_protocol(inputs), **_fitting(inputs, basis))
+    return profiles_cohort(profiles, inputs.feature_names)
 
 
 def _processed(inputs: Inputs, spectra: Sequence[Spectrum]) -> Cohort:
-    wanted = Protocol.from_toml(inputs.protocol) if inputs.protocol else None
-    for spectrum in spectra:
+    steps = Protocol.from_toml(inputs.protocol).steps if inputs.protocol else ()
+    allowed = [(step.name, step.parameters) for step in steps]
+    for step in (step for spectrum in spectra for step in spectrum.history):
         # A correction by hand is part of a history, and no other way of processing.
-        steps = [step for step in spectrum.history if step.name != "adjust"]
-        if spectrum.status != "failed" and wanted and steps and Protocol(steps) != wanted:
+        if allowed and step.name != "adjust" and (step.name, step.parameters) not in allowed:
             raise InputError("the spectrum was not made by the model's protocol; give its Fid")
     return spectra_cohort(spectra)
 
@@ -55,9 +59,8 @@ def cohorts_of_files(
     InputError
         Also if one of `outputs`, which the caller means to write, is an input.
     """
-    named = [request.paths] if isinstance(request.paths, str | os.PathLike) else request.paths
-    paths, others = list(map(Path, named)), []
-    for path in paths:
+    others = []
+    for path in request.named:
         table = read_table(path, expect=COHORT_HEADERS) if is_table(path) else None
         if table is None or (table.find(*PATH_HEADERS) and not _has_features(inputs, table)):
             others.append(path)
@@ -74,15 +77,31 @@ def cohorts_of_files(
             te_ms=np.where(np.isnan(cohort.te_ms), given, cohort.te_ms),
             sources=[source or path.name for source in cohort.sources],
         )
-    if others or request.manifest or not paths:
+    if others or request.manifest or not request.named:
         protocol, request = _protocol(inputs), replace(request, paths=others)
-        batch = spectra_batch(request, protocol)
+        if inputs.ppm is None:
+            fitting = Fitting(metabolites=inputs.feature_names, **_fitting(inputs, basis))
+            batch = profiles_batch(request, protocol, fitting)
+        else:
+            batch = spectra_batch(request, protocol)
         batch.plan.protect(outputs)
         yield batch.run().cohort
 
 
-def _has_features(inputs: Inputs, table: Any) -> bool:
+def _has_features(inputs: Inputs, table: Table) -> bool:
     return table.find(inputs.feature_names[0]) is not None
+
+
+def _fitting(inputs: Inputs, basis: PathLike | None) -> dict[str, Any]:
+    """The options of `quantify` that made the training profiles."""
+    digest = None if basis is None else hashlib.sha256(Path(basis).read_bytes()).hexdigest()
+    if digest != (wanted := inputs.fitting.get("basis")):
+        raise InputError(
+            f"the model was trained with the basis file of SHA-256 {wanted}; give it with --basis"
+            if wanted
+            else "the model was trained with the built-in basis; leave out --basis"
+        )
+    return {**inputs.fitting, "basis": basis, "water_scaling": inputs.units == "mM"}
 
 
 def _protocol(inputs: Inputs) -> Protocol:

@@ -1,5 +1,6 @@
 """From a labelled cohort to a model."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from mrsclass.core.catalogue import check_number
 from mrsclass.core.version import __version__
 from mrsclass.evaluation import Cases, FittedRecipe, Recipe, Split, fold_splits, metrics
 from mrsclass.evaluation.splits import usable_folds
+from mrsclass.evaluation.tasks import check_merge, merge_classes
 from mrsclass.features import Imputer, freeze_features
 from mrsclass.model import calibration
 from mrsclass.model.card import Card
@@ -35,6 +37,7 @@ def train(
     sampler: Any = None,
     classifier: Any = None,
     pairwise: bool = False,
+    merge: Mapping[str, Sequence[str]] | None = None,
     best: Any = None,
     task: str | None = None,
     folds: int = 10,
@@ -51,6 +54,8 @@ def train(
         Catalogue text; by default ``all``, ``none`` and ``auto``.
     pairwise
         Fit one model for each pair of classes and couple their probabilities.
+    merge
+        Classes to treat as one, as in ``{"AGG": ["GBM", "MET"]}``.
     best
         Instead of a recipe, the winners of an evaluation: its `Results`, its folder or its
         ``best.csv``. Winners of every pair are coupled.
@@ -65,10 +70,14 @@ def train(
     parts = {name: part for name, part in given.items() if part is not None}
     if best is not None and parts:
         raise InputError(f"best names the whole recipe; leave out {' and '.join(parts)}")
+    cohort = cohort.for_learning()
+    if merge:
+        check_merge(cohort, merge)
+        cohort = merge_classes(cohort, merge)
     if best is not None:
-        plan = plan_of_winners(cohort.for_learning(), best, task=task, pairwise=pairwise)
+        plan = plan_of_winners(cohort, best, task=task, pairwise=pairwise)
     elif task is None:
-        plan = plan_of_recipe(cohort.for_learning(), Recipe(**parts), pairwise=pairwise)
+        plan = plan_of_recipe(cohort, Recipe(**parts), pairwise=pairwise)
     else:
         raise InputError("task picks one winner of an evaluation; give best too")
     return _train(plan, folds, seed, Workers(jobs, scheduler, progress))

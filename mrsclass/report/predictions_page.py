@@ -21,6 +21,7 @@ _HEIGHT, _TOP, _BOTTOM = 150, 14, 124
 _MOST_POINTS = 400
 _FEATURES_SHOWN = 12
 _MAP_SIZE = np.array([280, 190])
+_NAME_SIZE = np.array([36, 13])
 # The ellipse that holds 90% of a two-dimensional Gaussian, in standard deviations.
 _ELLIPSE = np.sqrt(-2 * np.log(0.1))
 
@@ -166,7 +167,10 @@ class _Map:
             variances, axes = np.linalg.eigh(covariance)
             outline = self._pixels(centre + (circle * np.sqrt(variances.clip(0))) @ axes.T)
             points = " ".join(f"{x:.1f},{y:.1f}" for x, y in outline)
-            self.ellipses.append((points, self._pixels(centre)))
+            name_at = self._pixels(centre)
+            while any((np.abs(name_at - other) < _NAME_SIZE).all() for _, other in self.ellipses):
+                name_at[1] += 2
+            self.ellipses.append((points, name_at))
 
     def _pixels(self, places: Array) -> Array:
         shares = 0.08 + 0.84 * (places - self.low) / (self.high - self.low)

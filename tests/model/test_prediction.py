@@ -1,0 +1,142 @@
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import mrsclass as mc
+from mrsclass import simulation
+from mrsclass.model.influence import influence
+
+
+def statuses(answers):
+    return [answer.status for answer in answers]
+
+
+@pytest.fixture(scope="module")
+def clear(model):
+    """A scan with an ok answer."""
+    return next(s.fid for s in simulation.adult(20, seed=5) if model.predict(s.fid).status == "ok")
+
+
+def test_fresh_tumours_are_taken_and_covered(model, fresh):
+    answers = model.predict(fresh)
+    assert statuses(answers).count("unsuitable") < 0.05 * len(fresh)
+    labels = ["AGG" if label in ("GBM", "MET") else label for label in fresh.labels]
+    held = [label in a.plausible for label, a in zip(labels, answers, strict=True)]
+    assert 0.83 < np.mean(held) < 0.97
+    for answer in answers:
+        assert (answer.status == "ok") == (len(answer.plausible) == 1) == bool(answer.prediction)
+
+
+def test_a_scan_its_spectrum_and_its_file_get_one_answer(model, clear, tmp_path):
+    mc.write_nifti(clear, tmp_path / "scan.nii.gz")
+    mc.write_nifti(clear.water, tmp_path / "scan_ref.nii.gz")
+    mc.write_cohort(mc.convert(tmp_path), tmp_path / "table.csv")
+    answer = model.predict(clear)
+    assert sum(answer.probabilities.values()) == pytest.approx(1)
+    files = model.predict_files([tmp_path / "scan.nii.gz", tmp_path / "table.csv"])
+    assert len(files) == 2
+    for other in (model.predict(mc.process(clear)), *model.predict([clear]), *files):
+        assert other.probabilities == pytest.approx(answer.probabilities, abs=1e-4)
+
+
+def test_the_models_own_protocol_is_applied(adults, clear):
+    protocol = mc.Protocol().with_options("apodize", width_hz=6.0)
+    model = mc.train(replace(adults, protocol=protocol.to_toml()), classifier="nb", folds=2)
+    assert model.predict(clear).values == pytest.approx(mc.process(clear, protocol).values)
+    with pytest.raises(mc.InputError, match="model's protocol"):
+        model.predict(mc.process(clear))
+    with pytest.raises(mc.InputError, match="another protocol"):
+        model.predict(replace(adults, protocol=mc.Protocol().to_toml()))
+
+
+def test_without_a_protocol_only_tables_are_taken(adults, clear):
+    model = mc.train(replace(adults, protocol=None), classifier="nb", folds=2)
+    assert len(model.predict(adults)) == len(adults)
+    with pytest.raises(mc.InputError, match="tables only"):
+        model.predict(clear)
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "reason"),
+    [
+        ({"te_ms": 35}, "ok", ""),
+        ({"te_ms": 135}, "unsuitable", "TE is 135 ms and the model's is 20 to 32 ms"),
+        ({"te_ms": 55}, "unsuitable", "TE is 55 ms"),
+        ({"te_ms": None}, "uncertain", "--te"),
+        ({"frequency_mhz": 123.2}, "unsuitable", "field is 3 T and the model's is 1.5 T"),
+        ({"status": "review", "reasons": "poor shim"}, "unsuitable", "poor shim"),
+        ({"status": "failed", "reasons": "cut short"}, "failed", "cut short"),
+    ],
+)
+def test_conditions_of_the_scan(model, clear, change, status, reason):
+    [answer] = model.predict(replace(mc.batch.spectra_cohort([mc.process(clear)]), **change))
+    assert answer.status == status
+    assert reason in "".join(answer.reasons)
+    assert np.isnan(answer.probabilities["LGG"]) == (status in ("unsuitable", "failed"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_inverted_spectra_noise_and_absurd_values_are_unsuitable(model, fresh, clear):
+    noise = np.random.default_rng(0).normal(size=fresh.X.shape) / np.sqrt(190)
+    for X in (-fresh.X, noise, 0 * noise, 1e300 * fresh.X):
+        assert set(statuses(model.predict(replace(fresh, X=X)))) == {"unsuitable"}
+    hiss = np.random.default_rng(0).normal(size=(clear.points, 2)) @ [1, 1j]
+    assert model.predict(replace(clear, data=hiss)).status == "unsuitable"
+
+
+def test_normal_brain_is_turned_away_unless_it_is_a_class(model, adults):
+    normal = mc.batch.spectra_cohort(mc.process([scan.fid for scan in simulation.normal(60)]))
+    assert statuses(model.predict(normal)).count("ok") < 3
+    labels = [*adults.labels, *["normal"] * 30]
+    both = mc.Cohort(np.vstack([adults.X, normal.X[:30]]), labels, adults.ppm)
+    answers = mc.train(both, features="peaks", classifier="lda").predict(normal)[30:]
+    assert sum("normal" in answer.plausible for answer in answers) > 20
+
+
+def test_no_real_healthy_brain_or_phantom_is_ok_even_at_the_models_field(model, corpus):
+    rows = csv.DictReader((corpus / "scans/index.tsv").read_text().splitlines(), delimiter="\t")
+    paths = [corpus / "scans" / row["path"] for row in rows if row["subject"] != "tumour-like"]
+    real = mc.convert(paths)
+    assert (real.status == "ok").sum() > 12
+    answers = model.predict(replace(real, frequency_mhz=63.87, te_ms=30))
+    assert set(statuses(answers)) == {"unsuitable", "failed"}
+
+
+def test_columns_are_matched_by_name_or_shift(model, fresh, blobs):
+    expected = repr(model.predict(fresh))
+    names = [f"{ppm:.3f}" for ppm in fresh.ppm[::-1]]
+    bare = replace(fresh, X=fresh.X[:, ::-1], ppm=np.array(names, float), feature_names=names)
+    assert repr(model.predict(bare)) == expected
+
+    table = blobs(20, 20)
+    plain = mc.train(table, classifier="lda")
+    X = np.column_stack([table.X[:, ::-1], np.ones(40)])
+    shuffled = mc.Cohort(X, feature_names=["X5", "x4", "x3", "x2", "x1", "age"])
+    assert repr(plain.predict(shuffled)) == repr(plain.predict(table))
+    with pytest.raises(mc.InputError, match=r"2 of the model's 5 columns are missing \(x4, x5\)"):
+        plain.predict(mc.Cohort(X[:, :3]))
+
+
+def test_gaps_and_units(blobs):
+    model = mc.train(blobs(30, 30, apart=4, units="mM"), classifier="lda")
+    nan = np.nan
+    X = [[4, 0, 0, 0, 0], [4, 0, 0, 0, nan], [4, 0, nan, nan, nan], [nan] * 5, [4, 0, 0, 0, 0]]
+    answers = model.predict(mc.Cohort(X, units=["mM"] * 4 + ["ratio"]))
+    assert statuses(answers) == ["ok", "uncertain", "unsuitable", "failed", "unsuitable"]
+
+
+@pytest.mark.parametrize("cases", ["scan.SDAT", np.ones((2, 190)), [1, 2], None])
+def test_other_arguments_get_a_pointer(model, cases):
+    with pytest.raises(mc.InputError, match="predict takes a Fid"):
+        model.predict(cases)
+
+
+def test_the_region_that_differs_drives_the_answer():
+    ppm, y = mc.core.GRID_PPM, np.arange(80) % 2
+    X = np.random.default_rng(0).normal(size=(80, 190)) + 3 * y[:, None] * (abs(ppm - 3.5) < 0.05)
+    model = mc.train(cohort := mc.Cohort(X, y, ppm), classifier="dlda")
+    grounds = influence(model, model.predict(cohort)[1])
+    assert model.classes[grounds.leader] == "1"
+    assert ppm[grounds.parts[grounds.effects.argmax()]].mean() == pytest.approx(3.5, abs=0.1)
