@@ -33,8 +33,8 @@ def run(
         scans, folder = simulate(seed=seed), output / f"{name}_scans"
         labels = simulation.write_clinic(scans, folder)
         typer.echo(f"Simulated {len(scans)} {name} scans in {folder}")
-        cohorts.append(batch.convert(folder, labels=labels, jobs=jobs, progress=True))
-        io.write_cohort(cohorts[-1], table)
+        io.write_cohort(batch.convert(folder, labels=labels, jobs=jobs, progress=True), table)
+        cohorts.append(io.read_cohort(table))
         typer.echo(f"Converted them to {table}: {(cohorts[-1].status == 'ok').sum()} are ok")
 
     from mrsclass.evaluation import evaluate

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mrsclass.evaluation import Results
 
 _EXIT_INTERRUPTED = 130
+_UNFINISHED = "unfinished"
 _STUDIES = "interpret, paediatric, oversamplers, ensembles, multiview"
 
 
@@ -85,7 +86,7 @@ def run(
 
     An interrupted run goes on where it stopped when the same command is given again.
     """
-    from mrsclass.evaluation import evaluate
+    from mrsclass.evaluation import checkpoint, evaluate
 
     names = {"features": features, "samplers": samplers, "classifiers": classifiers}
     paths = _without_names(tables, names)
@@ -105,7 +106,7 @@ def run(
             jobs=jobs,
             scheduler=scheduler,
             progress=True,
-            checkpoint=output / "unfinished",
+            checkpoint=output / _UNFINISHED,
             announce=typer.echo,
             features=features,
             samplers=samplers,
@@ -120,10 +121,11 @@ def run(
             views=split_list(views) if views else None,
             time_limit_s=time_limit,
         )
+        finish(results, output)
     except KeyboardInterrupt:
         typer.echo("Interrupted. Run the same command to go on.", err=True)
         raise typer.Exit(_EXIT_INTERRUPTED) from None
-    finish(results, output)
+    checkpoint.clear(output / _UNFINISHED)
 
 
 def check_folder(folder: Path, inputs: Iterable[Path]) -> None:

@@ -4,7 +4,7 @@ import json
 import os
 import zipfile
 from contextlib import suppress
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,24 @@ from mrsclass.core.version import __version__
 from mrsclass.evaluation.fold import FoldResult
 from mrsclass.io.atomic import atomic_path
 
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "imbalanced-learn")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "imbalanced-learn", "xgboost", "smote-variants")
 
 
 def library_versions() -> dict[str, str]:
     """The releases on which scores depend."""
-    return {"mrsclass": __version__, **{name: version(name) for name in _LIBRARIES}}
+    versions = {"mrsclass": __version__}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
+
+
+def clear(folder: Path) -> None:
+    """Remove every checkpoint in `folder`, and the folder if it holds nothing else."""
+    for path in folder.glob("[0-9a-f]" * 40 + "-*.npz"):
+        path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 class Checkpoint:
@@ -60,13 +72,6 @@ class Checkpoint:
                 probabilities=np.array([answer[1] for answer in answers.values()]),
                 rest=json.dumps(rest),
             )
-
-    def clear(self) -> None:
-        """Remove these files, and the folder if it holds nothing else."""
-        for path in self.folder.glob(f"{self.key}-*.npz"):
-            path.unlink()
-        with suppress(OSError):
-            self.folder.rmdir()
 
     def _path(self, place: int) -> Path:
         return self.folder / f"{self.key}-{place}.npz"

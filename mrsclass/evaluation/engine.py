@@ -117,8 +117,6 @@ class Engine:
                 if sum(timed) > _ENOUGH_SECONDS or len(timed) == min(_ENOUGH_FOLDS, len(queue)):
                     self.announce(self._estimate(timed[-1] * len(queue)))
                     timed = None
-        if store:
-            store.clear()
 
     def _estimate(self, seconds: float) -> str:
         if self.workers.scheduler is not None:

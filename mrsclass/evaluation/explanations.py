@@ -78,4 +78,4 @@ def freeviz(X: Array, y: Array, *, seed: int = 0) -> tuple[Array, Array]:
     anchors = np.array([1, 1j]) if X.shape[1] == 2 else anchors * np.exp(-1j * np.angle(anchors[0]))
     points = X @ anchors
     points /= np.abs(points).max() or 1
-    return tuple(np.column_stack([z.real, z.imag]) for z in (points, anchors))  # type: ignore[return-value]
+    return np.c_[points.real, points.imag], np.c_[anchors.real, anchors.imag]

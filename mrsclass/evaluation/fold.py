@@ -3,14 +3,16 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 
+from mrsclass.classify import make_sampler
 from mrsclass.core import Array, MrsError
 from mrsclass.evaluation.cases import Cases
 from mrsclass.evaluation.limit import time_limited
@@ -51,7 +53,8 @@ class FoldResult:
 def run_fold(fold: Fold) -> FoldResult:
     """Never raises for a recipe that fails."""
     result = FoldResult()
-    with time_limited(fold.time_limit_s, __name__) as call, quietly():
+    samplers = {r.sampler for r in fold.recipes.values() if isinstance(r, Recipe)}
+    with time_limited(fold.time_limit_s, partial(_import_samplers, samplers)) as call, quietly():
 
         def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
             try:
@@ -103,6 +106,13 @@ def quietly() -> Iterator[None]:
         config_context(assume_finite=True),
     ):
         yield
+
+
+def _import_samplers(specs: set[Any]) -> None:
+    """Making a sampler imports its package, which for smote-variants can take many seconds."""
+    for spec in specs:
+        with suppress(MrsError), quietly():
+            make_sampler(spec)
 
 
 def _timed(elsewhere: bool, function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:

@@ -24,7 +24,8 @@ def recipes_of(study: Study, names: Sequence[str]) -> tuple[list[Recipe | Stack]
     Recipes that share features, and among them those that share a sampler, stand together.
     """
     samplers, notes = _samplers(study)
-    subsets, remarks = subset_views(study.subsets, names) if study.subsets else ([View()], [])
+    whole = View("concatenated") if study.views else View()
+    subsets, remarks = subset_views(study.subsets, names) if study.subsets else ([whole], [])
     views = prefix_views(study.views, names) if study.views else []
     for view in views:
         view.locate(names, None)

@@ -7,7 +7,6 @@ import multiprocessing
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -26,10 +25,13 @@ class StoppedError(MrsError):
 
 
 @contextmanager
-def time_limited(limit_s: float | None, module: str) -> Iterator[Callable[..., Any]]:
+def time_limited(
+    limit_s: float | None, prepare: Callable[[], None]
+) -> Iterator[Callable[..., Any]]:
     """Yield ``call(function, *arguments)``, which gives up on any one call after `limit_s`.
 
-    Importing `module`, where the functions live, does not count towards the limit.
+    `prepare` is called first in each process, to import what is needed, and does not
+    count towards the limit.
     """
     if limit_s is None:
         yield lambda function, *arguments: function(*arguments)
@@ -38,7 +40,7 @@ def time_limited(limit_s: float | None, module: str) -> Iterator[Callable[..., A
 
     def call(function: Callable[..., Any], *arguments: Any) -> Any:
         if not held:
-            held.append(_ready_process(module))
+            held.append(_ready_process(prepare))
         try:
             return held[0].submit(function, *arguments).result(limit_s)
         except TimeoutError:
@@ -57,16 +59,12 @@ def time_limited(limit_s: float | None, module: str) -> Iterator[Callable[..., A
         _idle.extend(held)
 
 
-def _ready_process(module: str) -> ProcessPoolExecutor:
+def _ready_process(prepare: Callable[[], None]) -> ProcessPoolExecutor:
     # Dask's workers are daemons, which may start no process. Ours end by themselves when idle.
     multiprocessing.current_process().daemon = False
     try:
         executor = _idle.pop()
     except IndexError:
         executor = ProcessPoolExecutor(1, timeout=_IDLE_S, env=_ONE_THREAD)
-    executor.submit(_import, module).result()
+    executor.submit(prepare).result()
     return executor
-
-
-def _import(module: str) -> None:
-    import_module(module)

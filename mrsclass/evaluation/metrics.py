@@ -7,6 +7,7 @@ averaged over folds, because the probabilities of different fits are not on one 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csc_array
 from scipy.stats import rankdata
 
 from mrsclass.core import Array
@@ -76,9 +77,13 @@ class Resamples:
     right: Array
     wrong: Array
 
-    def weights(self, rows: Array | slice = slice(None)) -> Array:
-        """(resamples, rows)"""
-        return self.counts[:, self.patient[rows]]
+    def sums(self, values: Array, rows: Array | slice = slice(None)) -> Array:
+        """The weighted sums of `values` (rows, ...), as (resamples, ...)."""
+        patient = self.patient[rows]
+        shape = self.counts.shape[1], len(patient)
+        owners = csc_array((np.ones(len(patient)), patient, np.arange(len(patient) + 1)), shape)
+        by_patient = owners @ values.reshape(len(values), -1)
+        return (self.counts @ by_patient).reshape(-1, *values.shape[1:])
 
 
 def resample(outcome: Outcome, *, resamples: int = RESAMPLES, seed: int = 0) -> Resamples:
@@ -98,15 +103,12 @@ def resample(outcome: Outcome, *, resamples: int = RESAMPLES, seed: int = 0) -> 
     return Resamples(counts, patient, imagined[0], imagined[1])
 
 
-def score(outcome: Outcome, positive: int = 0) -> dict[str, Array]:
-    """Each of `METRICS`, as (recipes,). With two classes, `positive` is the one to detect."""
-    return _overall(_by_class(outcome, resample(outcome, resamples=0)), positive, 0)
-
-
 def score_with_intervals(
     outcome: Outcome, positive: int, resamples: Resamples
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """Each metric, and its 95% limits as ``<metric>_low`` and ``<metric>_high``.
+
+    With two classes, `positive` is the one to detect; with more, metrics are means over them.
 
     Returns
     -------
@@ -115,12 +117,13 @@ def score_with_intervals(
     """
     recipes, rows, classes = outcome.probabilities.shape
     step = max(1, _NUMBERS_AT_ONCE // (max(rows, len(resamples.counts)) * classes))
-    overall, by_class = [], []
+    overall: list[dict[str, Array]] = []
+    by_class = []
     for start in range(0, recipes, step):
         values = _by_class(outcome.recipes(slice(start, start + step)), resamples)
         by_class.append({name: values[name][0] for name in CLASS_METRICS})
         overall.append({})
-        for name, drawn in _overall(values, positive, slice(None)).items():
+        for name, drawn in _overall(values, positive).items():
             low, high = limits(drawn[1:])
             ends = {f"{name}_low": np.fmin(low, drawn[0]), f"{name}_high": np.fmax(high, drawn[0])}
             overall[-1] |= {name: drawn[0], **ends}
@@ -133,22 +136,20 @@ def limits(drawn: Array) -> tuple[Array, Array]:
     return ordered[cut], ordered[-1 - cut]
 
 
-def balanced_accuracy(outcome: Outcome, weights: Array) -> Array:
-    """(weightings, recipes) from `weights` (weightings, rows); classes without weight drop out."""
-    members = outcome.members
-    totals = weights @ members
-    shares = weights * _ratio(1 / (totals > 0).sum(axis=1, keepdims=True), totals)[:, outcome.truth]
-    return shares @ (outcome.predicted == outcome.truth).T
+def balanced_accuracy(outcome: Outcome, resamples: Resamples) -> Array:
+    """(resamples, recipes), without the imaginary cases; NaN where a class has no weight."""
+    right, sensitivities = (outcome.predicted == outcome.truth).T, []
+    for own in outcome.members.T:
+        total = resamples.sums(own)[:, None]
+        sensitivities.append(resamples.sums(right[own], own) / np.where(total > 0, total, np.nan))
+    return np.mean(sensitivities, axis=0)
 
 
-def balanced_accuracy_by_split(outcome: Outcome) -> Array:
-    """(splits, recipes)"""
-    right = outcome.predicted == outcome.truth
-    scores = []
-    for rows in outcome.splits:
-        counts = np.bincount(outcome.truth[rows])
-        scores.append(right[:, rows] @ (1 / counts[outcome.truth[rows]]) / (counts > 0).sum())
-    return np.array(scores)
+def balanced_accuracy_on(outcome: Outcome, rows: Array) -> Array:
+    """(recipes,), over the classes that occur in `rows`."""
+    truth = outcome.truth[rows]
+    counts = np.bincount(truth)
+    return (outcome.predicted[:, rows] == truth) @ (1 / counts[truth]) / (counts > 0).sum()
 
 
 def log_odds(probabilities: Array) -> Array:
@@ -165,11 +166,10 @@ def _by_class(outcome: Outcome, resamples: Resamples) -> dict[str, Array]:
     repeats = _rows_by_value(outcome.repeat)
     means: dict[str, Array] = {}
     for rows in repeats:
-        weights = resamples.weights(rows)
         chosen = outcome.predicted.T[rows, :, None] == np.arange(classes)
-        hits = _weighted_sum(weights, chosen & members[rows, None]) + right
-        called = _weighted_sum(weights, chosen) + right + strays
-        actual = (weights @ members[rows])[:, None] + right + wrong
+        hits = resamples.sums(chosen & members[rows, None], rows) + right
+        called = resamples.sums(chosen, rows) + right + strays
+        actual = resamples.sums(members[rows, None], rows) + right + wrong
         total = actual.sum(axis=2, keepdims=True)
         rejected = total - actual - called + hits
         sensitivity, specificity = _ratio(hits, actual), _ratio(rejected, total - actual)
@@ -204,32 +204,26 @@ def _auc(outcome: Outcome, resamples: Resamples) -> Array:
                     below = (ranks[:, side, k] - rankdata(values[:, side, k], axis=1)) / others
                     placements[:, rows[side], k] = below if side is own else 1 - below
                     shares[rows[side], k] = 1 / side.sum()
-    weights, means = resamples.weights(), []
+    means = []
     repeats = outcome.repeat.max() + 1
     for side in (members, ~members):
         share = shares * side
         # The imaginary cases weigh as much as real ones of this side.
         unit = repeats * share.sum(axis=0) / np.maximum((shares > 0).sum(axis=0, where=side), 1)
         right, wrong = (unit * part / 2 for part in (resamples.right, resamples.wrong))
-        total = (weights @ share)[:, None] + right + wrong
-        placed = _weighted_sum(weights, placements.transpose(1, 0, 2) * share[:, None])
+        total = resamples.sums(share[:, None]) + right + wrong
+        placed = resamples.sums(placements.transpose(1, 0, 2) * share[:, None])
         means.append(_ratio(placed + right, total))
     auc = (means[0] + means[1] - means[0][:1]).clip(0, 1)
     return np.where(shares.any(axis=0), auc, np.nan)
 
 
-def _overall(values: dict[str, Array], positive: int, which: int | slice) -> dict[str, Array]:
-    values = {name: value[which] for name, value in values.items()}
+def _overall(values: dict[str, Array], positive: int) -> dict[str, Array]:
     binary = values["auc"].shape[-1] == 2
     scores = {name: v[..., positive] if binary else v.mean(axis=-1) for name, v in values.items()}
     bar, accuracy = values["sensitivity"].mean(axis=-1), values["accuracy"].sum(axis=-1)
     scores |= {"bar": bar, "ber": 1 - bar, "accuracy": accuracy, "err": 1 - accuracy}
     return {name: scores[name].clip(0, 1) for name in METRICS}
-
-
-def _weighted_sum(weights: Array, values: Array) -> Array:
-    """(resamples, rows) and (rows, ...) to (resamples, ...)."""
-    return (weights @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
 
 def _ratio(part: Array, whole: Array) -> Array:

@@ -6,24 +6,28 @@ import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.evaluation.cases import Cases
-from mrsclass.evaluation.metrics import Outcome, Resamples, balanced_accuracy, limits
+from mrsclass.evaluation.metrics import (
+    Outcome,
+    Resamples,
+    balanced_accuracy,
+    balanced_accuracy_on,
+    limits,
+)
 
 
 def corrected_score(outcome: Outcome, resamples: Resamples) -> tuple[float, float, float]:
     """Bootstrap bias-corrected cross-validation: balanced accuracy and its 95% limits.
 
     Each resample of the patients picks its own winner, which is scored on the patients that it
-    left out. Nothing is fitted again.
+    left out. Nothing is fitted again. If no resample leaves out every class, nothing is known.
     """
-    drawn = resamples.weights()[1:]
-    left_out = (drawn == 0).astype(float)
-    usable = (left_out @ outcome.members > 0).all(axis=1)
-    if not usable.any():
-        usable = left_out.any(axis=1)
-    inside = balanced_accuracy(outcome, drawn[usable])
-    outside = balanced_accuracy(outcome, left_out[usable])
+    inside = balanced_accuracy(outcome, resamples)
+    outside = balanced_accuracy(outcome, replace(resamples, counts=(resamples.counts == 0) * 1.0))
     # Ties are common in small cohorts; rounding must not decide them.
     scores = outside[np.arange(len(inside)), inside.round(12).argmax(axis=1)]
+    scores = scores[np.isfinite(scores) & np.isfinite(inside[:, 0])]
+    if not len(scores):
+        return 1 / outcome.probabilities.shape[2], 0.0, 1.0
     low, high = limits(scores)
     return float(scores.mean()), float(low), float(high)
 
@@ -47,7 +51,7 @@ def permuted(cases: Cases, random: np.random.Generator) -> Cases:
 
 def best_of_first_repeat(outcome: Outcome) -> float:
     """The statistic of the permutation test, which so covers the choice among recipes."""
-    return float(balanced_accuracy(outcome, (outcome.repeat == 0)[None] * 1.0).max())
+    return float(balanced_accuracy_on(outcome, np.flatnonzero(outcome.repeat == 0)).max())
 
 
 def permutation_p(observed: float, null: Array) -> float:

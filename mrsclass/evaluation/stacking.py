@@ -21,8 +21,9 @@ class Stack:
     classifier: str
 
     def __str__(self) -> str:
-        listed = ", ".join(f"{member.view.name}: {member}" for member in self.members)
-        return f"{self.classifier} over ({listed})"
+        first, learners = self.members[0], ", ".join(member.classifier for member in self.members)
+        steps = str(first).rpartition(" | ")[0]
+        return f"{steps} | {learners} | stacked under {self.classifier}"
 
     def describe(self) -> dict[str, str]:
         """As `Recipe.describe`."""

@@ -70,9 +70,10 @@ def prefix_views(prefixes: Sequence[str] | str, names: Sequence[str]) -> list[Vi
                 "views by what precedes their first underscore; give one table for each view, "
                 "or name the prefixes with --views"
             )
-    views = [View(p.rstrip("_") or p, (re.sub(r"([*?[])", r"[\1]", p) + "*",)) for p in prefixes]
-    if len({view.name for view in views} - {"all", "stacked"}) < len(views):
+    views = [View(p.rstrip("_:") or p, (re.sub(r"([*?[])", r"[\1]", p) + "*",)) for p in prefixes]
+    if len({view.name for view in views} - {"concatenated", "stacked"}) < len(views):
         raise InputError(
-            f"the views are {', '.join(prefixes)}; give each another name, not all or stacked"
+            f"the views are {', '.join(prefixes)}; "
+            "give each a name of its own, other than concatenated or stacked"
         )
     return views

@@ -2,9 +2,13 @@
 
 import textwrap
 
+import numpy as np
+
 from mrsclass.evaluation import Results
 from mrsclass.evaluation.comparisons import label
 from mrsclass.report.study_blocks import Table, listed, number, p_value, with_limits
+
+_NOTES_PRINTED = 12
 
 
 def headline(results: Results) -> str:
@@ -25,7 +29,7 @@ def headline(results: Results) -> str:
             f"{start} accuracy ranges from {low['bar']:.2f} ({low['task']}) "
             f"to {high['bar']:.2f} ({high['task']})."
         )
-    doubtful = best["task"][best["bar_low"] <= chances(results)]
+    doubtful = best["task"][best["bar_low"].round(2) <= np.round(chances(results), 2)]
     if len(doubtful) == len(best):
         return f"{text} Nothing here is shown to be better than chance."
     if len(doubtful):
@@ -68,15 +72,15 @@ def winners_table(results: Results, *, errors: bool = True) -> Table:
 
 def caveats(results: Results) -> list[str]:
     """What a reader must know before using the scores."""
-    notes = list(results.notes)
+    notes = []
     if results.study.quick:
-        notes.insert(0, "quick run: fewer splits and smaller ensembles than the full design")
+        notes.append("quick run: fewer splits and smaller ensembles than the full design")
     if failed := {number for _, _, number, _ in results.failed}:
         notes.append(
             f"{len(failed):,} of {len(results.recipes):,} recipes failed or were stopped on some "
             f"task (see failures.csv); the first reason: {results.failed[0][3]}"
         )
-    return notes
+    return [*notes, *results.notes]
 
 
 def answer_lines(results: Results) -> list[str]:
@@ -85,9 +89,12 @@ def answer_lines(results: Results) -> list[str]:
     widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
     rows = (table.header, ["-" * width for width in widths], *table.rows)
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    lines += ["", *textwrap.wrap(f"{headline(results)} {table.caption}", 100)]
+    lines += ["", *textwrap.wrap(table.caption, 100), "", *textwrap.wrap(headline(results), 100)]
     if results.simulated:
         lines.append("Simulated data: these scores are not clinical evidence.")
-    lines += [f"Note: {note}" for note in caveats(results)]
+    notes = caveats(results)
+    lines += [f"Note: {note}" for note in notes[:_NOTES_PRINTED]]
+    if len(notes) > _NOTES_PRINTED:
+        lines.append(f"{len(notes) - _NOTES_PRINTED} more notes are in the report.")
     # Labels are the user's text, which must not steer the terminal.
     return ["".join(c if c.isprintable() else " " for c in line) for line in lines]

@@ -9,6 +9,7 @@ from mrsclass.evaluation.comparisons import label
 from mrsclass.evaluation.curves import calibration, confusion, mean_roc
 from mrsclass.evaluation.explanations import region_importance
 from mrsclass.evaluation.scoring import TaskResult
+from mrsclass.evaluation.statistics import ALPHA
 from mrsclass.report import study_figures as figures
 from mrsclass.report.study_blocks import (
     MOST_ROWS,
@@ -84,7 +85,8 @@ def _winner(results: Results, result: TaskResult) -> Picture:
     figures.draw_calibration(axes[-1], {name: calibration(*line) for name, line in lines.items()})
     figures.title(axes[-2], f"ROC{of}", 28)
     figures.title(axes[-1], f"Calibration{of}", 28)
-    caption = f"{result.task.name}, by {label(recipe)}."
+    figures.heading(axes, result.task.name)
+    caption = f"By {label(recipe)}."
     if not gives_probabilities(make_classifier(recipe.classifier)):
         caption += " Its scores are votes or margins, which need not be calibrated."
     return figures.picture(axes, caption, simulated=results.simulated)
@@ -102,7 +104,7 @@ def regions(results: Results) -> Section:
                 drawn.append((", ".join(filter(None, [result.task.name, name])), ppm, values))
     if not drawn:
         return Section("")
-    axes = figures.panels(len(drawn), columns=2, height_in=2.1)
+    axes = figures.panels(len(drawn), columns=min(2, len(drawn)), height_in=2.3)
     for ax, (name, ppm, values) in zip(axes, drawn, strict=True):
         ax.fill_between(ppm, values, step="mid", color=figures.colour(0), linewidth=0)
         ax.set(ylabel="Change in probability", ylim=(0, 1.05 * values.max()))
@@ -136,7 +138,7 @@ def against_test(results: Results) -> Section:
     )
     caption = "One point per recipe and task. Above the line, cross-validation promised too much."
     drawing = figures.picture([ax], caption, simulated=results.simulated)
-    return Section("Cross-validation against the test set", [drawing], finding)
+    return Section("Cross-validation against the test set", [drawing], [finding])
 
 
 def by_centre(results: Results) -> Section:
@@ -165,21 +167,24 @@ def leaders(results: Results) -> Section:
     tests = results.comparisons[results.comparisons["contrast"] == "winner"]
     blocks: list[str | Table] = [
         "Cross-validated scores, not corrected for selection. The p-value compares a recipe with "
-        "the winner by a t-test that allows for overlapping training sets, adjusted by Holm's rule."
+        "the winner by a t-test that allows for overlapping training sets; Holm's rule "
+        "adjusts it for the number of recipes."
     ]
     for result in results.tasks[:MOST_TASKS]:
         cv, own = result.splits["cv"], tests[tests["task"] == result.task.name]
-        p = np.insert(own["p_holm"].to_numpy(float), result.place, np.nan)
+        p = np.insert(own[["p", "p_holm"]].to_numpy(float), result.place, np.nan, axis=0)
         rows = []
         for place in result.ranking[:_LEADERS]:
             row = {key: values[place] for key, values in cv.overall.items()}
             scores = (with_limits(row, key) for key in ("bar", "auc", "gmean", "f1"))
-            rows.append([label(results.recipes[cv.numbers[place]]), *scores, p_value(p[place])])
+            rows.append(
+                [label(results.recipes[cv.numbers[place]]), *scores, *map(p_value, p[place])]
+            )
         caption = (
-            f"{result.task.name}: {(p < 0.05).sum()} of the {len(own)} other recipes are shown "
-            "to be worse than the winner"
+            f"{result.task.name}: {(own['p_holm'] < ALPHA).sum()} of the {len(own):,} "
+            "other recipes are shown to be worse than the winner"
         )
-        header = ["Recipe", "Balanced accuracy", "AUC", "G-mean", "F1", "p"]
+        header = ["Recipe", "Balanced accuracy", "AUC", "G-mean", "F1", "p", "Adjusted p"]
         blocks.append(Table(caption, header, rows, folded=len(results.tasks) > 1))
     return Section("Leading recipes", blocks)
 

@@ -1,7 +1,7 @@
 """The parts of which a study's report is made, and the way it writes numbers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -34,11 +34,11 @@ class Picture:
 
 @dataclass(frozen=True)
 class Section:
-    """A heading over paragraphs, tables and pictures. `finding` is repeated at the page's top."""
+    """A heading over paragraphs, tables and pictures. `findings` are repeated at the page's top."""
 
     title: str
-    blocks: Sequence[str | Table | Picture] = field(default_factory=list)
-    finding: str = ""
+    blocks: Sequence[str | Table | Picture] = ()
+    findings: Sequence[str] = ()
 
 
 def number(value: float) -> str:

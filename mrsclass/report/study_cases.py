@@ -74,5 +74,5 @@ def feature_tests(results: Results) -> Section:
         )
         if rows:
             header = ["Column", *classes, "p", "Adjusted p"]
-            blocks.append(Table(caption, header, rows, folded=bool(blocks)))
+            blocks.append(Table(caption, header, rows, folded=kind != "columns"))
     return Section("How the classes differ", blocks)

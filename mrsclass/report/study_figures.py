@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from matplotlib import cycler, rc_context
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
+from matplotlib.rcsetup import cycler
 
 from mrsclass.core import Array
 from mrsclass.evaluation.curves import FALSE_POSITIVE_RATES
@@ -57,6 +58,11 @@ def picture(axes: Sequence[Axes], caption: str, *, simulated: bool) -> Picture:
 def title(ax: Axes, text: str, width: int = 45) -> None:
     """A title that wraps instead of running into its neighbour."""
     ax.set_title(textwrap.fill(text, width, max_lines=3))
+
+
+def heading(axes: Sequence[Axes], text: str) -> None:
+    """A title over all of `axes`."""
+    axes[0].figure.suptitle(textwrap.shorten(text, 100), x=0.005, ha="left", weight="bold")
 
 
 def colour(place: int) -> str:
@@ -154,19 +160,26 @@ def draw_freeviz(
     classes: Sequence[str],
     names: Sequence[str],
 ) -> None:
-    """Cases by class, hollow from row `real` on, and the eight longest anchors."""
+    """Cases by class, hollow from row `real` on, and the longest anchors."""
     ax.add_patch(Circle((0, 0), 1, fill=False, color="0.85"))
+    named: list[complex] = []
     for feature in np.argsort(-np.hypot(*anchors.T))[:8]:
         x, height = anchors[feature]
-        ax.plot([0, x], [0, height], color="0.6", linestyle="-", linewidth=0.7, zorder=0)
-        ax.text(x, height, names[feature][-22:], size=7.5, ha="left" if x > 0 else "right")
+        rim = np.exp(1j * np.arctan2(height, x))
+        # A name stands on the rim, clear of the points, unless a longer anchor's is there.
+        if all(abs(rim - other) > 0.25 for other in named):
+            named.append(rim)
+            ax.plot([0, x], [0, height], color="0.3", linestyle="-", linewidth=1.2, zorder=0)
+            ax.plot([x, rim.real], [height, rim.imag], color="0.7", linestyle=":", lw=0.7, zorder=0)
+            side = "left" if x > 0 else "right"
+            ax.text(1.04 * rim.real, 1.06 * rim.imag, names[feature], size=8, ha=side, va="center")
     for place, name in enumerate(classes):
         own = np.flatnonzero(y == place)
-        ax.scatter(*points[own[own < real]].T, 14, color=colour(place), label=name, linewidths=0)
-        ax.scatter(*points[own[own >= real]].T, 14, facecolors="none", edgecolors=colour(place))
-    ax.set(xlim=(-1.45, 1.45), ylim=(-1.1, 1.1), aspect="equal")
+        ax.scatter(*points[own[own < real]].T, s=14, color=colour(place), label=name, linewidths=0)
+        ax.scatter(*points[own[own >= real]].T, s=14, facecolors="none", edgecolors=colour(place))
+    ax.set(xlim=(-1.45, 1.45), ylim=(-1.15, 1.15), aspect="equal")
     ax.set_axis_off()
-    ax.legend(loc="lower left")
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4)
 
 
 def _name_rows(ax: Axes, names: Sequence[str]) -> None:

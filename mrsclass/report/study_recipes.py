@@ -1,10 +1,12 @@
 """The optional sections of a study's report that compare recipes."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from mrsclass.evaluation import Recipe, Results
-from mrsclass.evaluation.comparisons import label
+from mrsclass.evaluation import Results
+from mrsclass.evaluation.comparisons import POOLED, label
 from mrsclass.evaluation.curves import mean_roc
 from mrsclass.evaluation.scoring import TaskResult
 from mrsclass.evaluation.statistics import ALPHA, tukey_on_ranks
@@ -32,7 +34,6 @@ _METRICS = {
     "f1": "F1",
     "auc": "AUC",
 }
-_CONTRASTS = {"view": "Other columns", "sampler": "Sampling", "bagging": "Bagging"}
 
 
 def boxes(results: Results) -> Section:
@@ -43,7 +44,7 @@ def boxes(results: Results) -> Section:
     named = [label(results.recipes[n]) for r in results.tasks for n in r.splits[split].numbers]
     scores = scores.assign(sampler=[name.split(" | ")[1] for name in named])
     blocks: list[str | Picture] = []
-    finding, without = "", ""
+    findings, lowest, without = [], [], ""
     for key in ("task", "view", "features", "sampler", "classifier"):
         order = scores.groupby(key)["ber"].median().sort_values(kind="stable").index
         groups = {name: scores["ber"][scores[key] == name].to_numpy() for name in order}
@@ -60,11 +61,12 @@ def boxes(results: Results) -> Section:
         if key == "task" and len(groups) > 2 and len(worse[order[-1]]) == len(groups) - 1:
             # One task that is much harder would hide every other difference.
             scores, without = scores[scores["task"] != order[-1]], f", without {order[-1]}"
-            finding += f"{order[-1]} is harder than every other task. "
+            findings.append(f"{order[-1]} is harder than every other task.")
         elif key != "task":
-            finding += f"The {key} with the lowest median error: {order[0]}. "
+            lowest.append(f"{order[0]} ({key})")
+    findings += [f"The lowest median error over all recipes: {', '.join(lowest)}."] * bool(lowest)
     text = "Each point is a recipe on a task. All share their cases, so these tests only describe."
-    return Section("Errors over all recipes", [text, *blocks] if blocks else [], finding.strip())
+    return Section("Errors over all recipes", [text, *blocks] if blocks else [], findings)
 
 
 def ranks(results: Results) -> Section:
@@ -79,10 +81,10 @@ def ranks(results: Results) -> Section:
     blocks: list[str | Table] = [
         "Means over every other choice in the design, never the best of them. The average is that "
         "of AUC, F1 and G-mean.",
-        _ranked(leading, "Sampler", "The leading samplers, and the baselines."),
-        _ranked(classifiers, "Classifier", "Classifiers."),
-        _ranked(pairs, "Sampler | classifier", "The leading combinations."),
-        _ranked(principles, "Operating principle (samplers)", "Operating principles."),
+        _ranked(leading, "Sampler", "The leading samplers, and the baselines"),
+        _ranked(classifiers, "Classifier", "Classifiers"),
+        _ranked(pairs, "Sampler | classifier", "The leading combinations"),
+        _ranked(principles, "Operating principle (samplers)", "Operating principles"),
     ]
     if len(samplers) > len(leading):
         blocks.append(_ranked(samplers, "Sampler", f"All {len(samplers)} samplers", folded=True))
@@ -92,7 +94,7 @@ def ranks(results: Results) -> Section:
     if "none" in samplers.index[1:]:
         finding += f" against {samplers['average']['none']:.2f} without sampling"
     finding += f". The best-ranked classifier is {classifiers.index[0]}."
-    return Section("Samplers and classifiers ranked", blocks, finding)
+    return Section("Samplers and classifiers ranked", blocks, [finding])
 
 
 def _ranked(table: pd.DataFrame, of: str, caption: str, *, folded: bool = False) -> Table:
@@ -112,7 +114,7 @@ def _ranked(table: pd.DataFrame, of: str, caption: str, *, folded: bool = False)
 def metrics(results: Results) -> Section:
     """Every recipe's metrics with intervals, view by view, and mean ROC curves."""
     blocks: list[str | Table | Picture] = []
-    finding = ""
+    findings = []
     for result in results.tasks[:MOST_TASKS]:
         cv, task = result.splits["cv"], result.task
         views: dict[str, list[int]] = {}
@@ -123,7 +125,7 @@ def metrics(results: Results) -> Section:
         blocks.append(_leading_curves(results, result, firsts))
         if len(views) > 1 and len(results.tasks) == 1:
             bars = (f"{view} {cv.overall['bar'][place]:.2f}" for view, place in firsts.items())
-            finding = f"Best uncorrected balanced accuracy by view: {listed(bars)}."
+            findings.append(f"Best uncorrected balanced accuracy by view: {listed(bars)}.")
         positive = f", detecting {task.cases.classes[task.positive]}"
         for view, places in views.items():
             rows = []
@@ -134,7 +136,7 @@ def metrics(results: Results) -> Section:
             caption = f"{task.name}{positive * (len(task.cases.classes) == 2)}; view: {view}"
             folded = len(results.tasks) > 1 or result.place not in places
             blocks.append(Table(caption, ["Recipe", *_METRICS.values()], rows, folded=folded))
-    return Section("Every metric", blocks, finding)
+    return Section("Every metric", blocks, findings)
 
 
 def _leading_curves(results: Results, result: TaskResult, firsts: dict[str, int]) -> Picture:
@@ -160,32 +162,28 @@ def contrasts(results: Results) -> Section:
     """What bagging, sampling or other columns change, all else being equal."""
     blocks: list[str | Table] = []
     findings = []
-    first = next(recipe.view.name for recipe in results.recipes if isinstance(recipe, Recipe))
-    for contrast, name in _CONTRASTS.items():
-        table = results.comparisons[results.comparisons["contrast"] == contrast]
-        if table.empty:
-            continue
-        name += f" than those of {first}" * (contrast == "view")
-        shown = table["p_holm"] < ALPHA
-        better, worse = (shown & (table["difference"] > 0)).sum(), shown.sum()
-        findings.append(
-            f"{name}: {table['difference'].mean():+.2f} balanced accuracy on average; shown to "
-            f"help in {better} and to harm in {worse - better} of {len(table)} comparisons."
-        )
+    tests = results.comparisons[results.comparisons["contrast"] != "winner"]
+    shown = tests["task"].isin(tests["task"].unique()[:MOST_TASKS])
+    for (task, contrast), table in tests[shown].groupby(["task", "contrast"], sort=False):
         rows = [
-            [
-                *[row.task] * (len(results.tasks) > 1),
-                row.recipe,
-                f"{row.difference:+.2f} ({row.low:+.2f} to {row.high:+.2f})",
-                p_value(row.p),
-                p_value(row.p_holm),
-            ]
-            for row in table.sort_values("p", kind="stable").head(MOST_ROWS).itertuples()
+            [row.recipe, _change(row), p_value(row.p), p_value(row.p_holm)]
+            for row in table.iloc[:MOST_ROWS].itertuples()
         ]
-        header = [*["Task"] * (len(results.tasks) > 1), "Recipe", "Change", "p", "Adjusted p"]
-        blocks.append(Table(findings[-1], header, rows, len(header) - 3, folded=True))
+        mean = table[table["recipe"] == POOLED].iloc[0]
+        name = contrast if " " in contrast else contrast.capitalize()
+        findings.append(
+            f"{f'{task}, ' * (len(results.tasks) > 1)}{name}: the mean change in balanced accuracy "
+            f"is {_change(mean)}{', which may be chance' * (not mean.p < ALPHA)}."
+        )
+        blocks.append(
+            Table(findings[-1], ["Recipe", "Change", "p", "Adjusted p"], rows, folded=True)
+        )
     text = (
         "Each recipe against the one that differs in this alone, over the same splits. The t-test "
         "allows for overlapping training sets, and Holm's rule for the number of comparisons."
     )
-    return Section("What each choice changes", [text, *blocks] * bool(blocks), " ".join(findings))
+    return Section("What each choice changes", [text, *blocks] * bool(blocks), findings[:6])
+
+
+def _change(row: Any) -> str:
+    return f"{row.difference:+.2f} ({row.low:+.2f} to {row.high:+.2f})".replace("-", "−")

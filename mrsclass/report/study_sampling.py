@@ -30,7 +30,7 @@ def rates(results: Results) -> Section:
             bar = means["bar"].unstack(sort=False)
             if bar.shape[1] < 2:
                 continue
-            name = result.task.name + f", {view}" * (table["view"].size < len(results.recipes))
+            name = result.task.name + f", {view}" * (view != View().name)
             rows = [[line, *map(number, values)] for line, values in bar.iterrows()]
             rows.append(["Mean", *map(number, bar.mean())])
             header = ["Classifier", *(f"{rate:g}%" for rate in bar)]
@@ -41,18 +41,21 @@ def rates(results: Results) -> Section:
                 f"From {low:g}% to {high:g}% oversampling, the classifiers' mean balanced accuracy "
                 f"goes from {bar[low].mean():.2f} to {bar[high].mean():.2f} ({name})."
             )
-    return Section("The rate of oversampling", blocks, " ".join(findings[:3]))
+    return Section("The rate of oversampling", blocks, findings[:3])
 
 
 def _by_rate(results: Results, result: TaskResult) -> pd.DataFrame:
     cv, rows = result.splits["cv"], []
-    for place, recipe in enumerate(results.recipes[number] for number in cv.numbers):
+    for place, recipe in enumerate(results.recipes[n] for n in cv.numbers):
         if isinstance(recipe, Recipe) and isinstance(recipe.sampler, str):
             sampler = parse(recipe.sampler)
             if (
                 rate := 0 if sampler.name == "none" else sampler.parameters.get("rate")
             ) is not None:
-                row = {"view": recipe.view.name, "line": recipe.describe()["classifier"]}
+                row: dict[str, object] = {
+                    "view": recipe.view.name,
+                    "line": recipe.describe()["classifier"],
+                }
                 row |= {"rate": rate, "bar": cv.overall["bar"][place]}
                 for key in ("gmean", "f1"):
                     row |= {f"{key}{k}": v for k, v in enumerate(cv.by_class[key][place])}
@@ -87,9 +90,8 @@ def _oversampling(results: Results) -> Iterator[tuple[TaskResult, Recipe, str]]:
         for place in np.argsort(cv.synthetic, kind="stable"):
             if isinstance(recipe := results.recipes[cv.numbers[place]], Recipe):
                 most[recipe.view] = recipe
-        if len(most) > 1:
-            most.pop(View(), None)
-        for view, recipe in most.items():
+        for view in [view for view in most if view.patterns] or most:
+            recipe = most[view]
             yield result, recipe, result.task.name + f", {view.name}" * bool(view.patterns)
 
 
