@@ -22,7 +22,10 @@ def with_protocol(scans: list[Distorted], protocol: str) -> np.ndarray:
         phase_deg = sum(found.get("phase_deg", 0) for found in corrections)
         shift_ppm = sum(found["shift_ppm"] for found in corrections)
         corrected = preprocess.adjust(eddy(scan.fid), phase_deg=phase_deg, shift_ppm=shift_ppm)
-        rows.append((*scan.errors(corrected.data / scan.fid.data), spectrum.status == "ok"))
+        correction = corrected.data / scan.fid.data
+        if any("eddy_correction" in found for found in corrections):
+            correction *= np.exp(1j * corrected.eddy_phase)
+        rows.append((*scan.errors(correction), spectrum.status == "ok"))
     return np.array(rows)
 
 

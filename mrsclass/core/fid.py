@@ -34,6 +34,8 @@ class Fid:
         The unsuppressed water scan of the same voxel.
     eddy_corrected
         Whether eddy currents are already corrected, by the scanner or by a step.
+    eddy_phase : (points,) or None
+        The phase, apart from a steady frequency, that a step took out as eddy currents.
     simulated
         Whether the scan was made by `mrsclass.simulation`.
     reasons
@@ -53,6 +55,7 @@ class Fid:
     sequence: str | None = None
     nucleus: str = "1H"
     eddy_corrected: bool = False
+    eddy_phase: Array | None = field(default=None, repr=False)
     simulated: bool = False
     reasons: tuple[str, ...] = ()
     quality: Mapping[str, float] = field(default_factory=dict)

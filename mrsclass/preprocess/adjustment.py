@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import fft, ifft
+from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid, InputError, Step, hz_to_ppm
 

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy.fft import fft, next_fast_len
+from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, InputError, Step
 from mrsclass.preprocess.band import band_of
+from mrsclass.preprocess.fourier import fast_length
 
 _LARGEST_DRIFT_PPM = 0.25
 # In 1/ppm: the late part of a transient is mostly noise.
@@ -84,7 +85,7 @@ def _aligned(fid: Fid, data: Array, on_metabolites: bool) -> tuple[Array, float]
 
 def _drift(signals: Array, time: Array) -> tuple[Array, Array] | None:
     """Each transient's frequency in ppm and phase, or None if they are lost in the noise."""
-    length = next_fast_len(8 * len(time))
+    length = fast_length(8 * len(time))
     axis = np.fft.fftfreq(length, time[1])
     allowed = np.abs(axis) <= _LARGEST_DRIFT_PPM
     norms = np.linalg.norm(signals, axis=1, keepdims=True)

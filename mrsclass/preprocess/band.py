@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.fft import fft, ifft, next_fast_len
+from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid, InputError, hz_to_ppm
+from mrsclass.preprocess.fourier import fast_length
 
 BAND_PPM = (0.15, 4.3)
 
@@ -68,7 +69,7 @@ def _band(points: int, dwell_s: float, frequency_mhz: float, mirrored: bool) -> 
     time = np.arange(points) * dwell_s * frequency_mhz
     time = time[time <= _DURATION]
     window = -np.expm1(-((time / _ONSET) ** 2)) * np.exp(-((time / _FADE) ** 2))
-    length = next_fast_len(len(window) * 9 // 8)
+    length = fast_length(len(window) * 9 // 8)
     order = np.fft.fftshift(np.arange(length))
     ppm = hz_to_ppm(np.fft.fftfreq(length, dwell_s)[order], frequency_mhz)
     inside = (BAND_PPM[0] <= ppm) & (ppm <= BAND_PPM[1])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.fft import ifft
+from numpy.fft import ifft
 
 from mrsclass import basis
 from mrsclass.core import Array, Fid, ppm_to_hz

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from mrsclass.core import Array, Fid, Step
+from mrsclass.io.water_signal import water_dominance
 from mrsclass.preprocess.noise import noise_sd
 from mrsclass.preprocess.stacking import require_single
 
@@ -14,6 +15,8 @@ _ROUGHNESS_RAD = 0.02
 
 _LOWEST_SNR = 4.0
 _FEWEST_POINTS = 8
+_LEAST_DOMINANCE = 30.0
+_STEADY_S = 0.1
 # One line decays ever faster. A magnitude whose logarithm ends up this far above that course
 # belongs to two components, and where they cancel the phase says nothing about the field.
 _RECOVERY = 0.3
@@ -35,7 +38,8 @@ def correct_eddy_currents(fid: Fid) -> Fid:
     """Subtract as much of the water scan's phase as can be trusted.
 
     The phase is smoothed as far as the noise demands, and continued from the point where the
-    water fades or passes through a null. A scan that is already corrected is left as it is.
+    water fades or passes through a null. A scan whose header says that it is corrected is left
+    as it is; where the header is silent, `phase_and_reference` notices a second correction.
     """
     name, water = "correct_eddy_currents", fid.water
     if water is None or fid.eddy_corrected:
@@ -44,8 +48,9 @@ def correct_eddy_currents(fid: Fid) -> Fid:
     require_single(water)
     noise = noise_sd(water) / np.sqrt(water.points)
     trusted = _trusted_points(water, noise)
-    if trusted < _FEWEST_POINTS:
-        return fid.after(Step(name, found={"skipped": "the water scan is too noisy"}))
+    dominance = water_dominance(water.data, water.dwell_s, water.frequency_mhz)
+    if trusted < _FEWEST_POINTS or 0 < dominance < _LEAST_DOMINANCE:
+        return fid.after(Step(name, found={"skipped": "the water scan holds too little water"}))
     step = Step(name, found={"trusted_ms": 1e3 * trusted * water.dwell_s})
     return _corrected(fid, water, _smooth_phase(water, trusted, noise), step)
 
@@ -59,8 +64,17 @@ def _corrected(fid: Fid, water: Fid, phase: Array, step: Step) -> Fid:
     undo = np.exp(-1j * phase)
     corrected_water = water.after(step, data=water.data * undo, eddy_corrected=True)
     if (water.points, water.dwell_s) != (fid.points, fid.dwell_s):
-        undo = np.exp(-1j * _continued(phase, fid.time_s / water.dwell_s))
-    return fid.after(step, data=fid.data * undo, water=corrected_water, eddy_corrected=True)
+        phase = _continued(phase, fid.time_s / water.dwell_s)
+        undo = np.exp(-1j * phase)
+    span = min(max(round(_STEADY_S / fid.dwell_s), 1), fid.points - 1)
+    steady = np.arange(fid.points) * ((phase[span] - phase[0]) / span)
+    return fid.after(
+        step,
+        data=fid.data * undo,
+        water=corrected_water,
+        eddy_corrected=True,
+        eddy_phase=phase - phase[0] - steady,
+    )
 
 
 def _trusted_points(water: Fid, noise: float) -> int:

@@ -8,17 +8,15 @@ from collections.abc import Iterator
 from math import isqrt, sqrt
 
 import numpy as np
-from scipy.fft import fft, ifft, next_fast_len
-from scipy.linalg.blas import zaxpy, zdotc, zgemv, zscal
 
 from mrsclass.core import Array
+from mrsclass.preprocess.fourier import fast_length, fft_for
 
 # Singular values this far below the first are rounding error: the FID has a lower rank.
 _RANK_TOLERANCE = 1e-11
 # A new vector this much shorter than H is orthogonalised twice, or holds only rounding error.
 _CANCELLATION = 1e-5
 _EXHAUSTED = 1e-13
-_CONJUGATE_TRANSPOSE = 2
 
 
 def hlsvd(data: Array, components: int) -> tuple[Array, Array, Array]:
@@ -59,56 +57,48 @@ def hlsvd(data: Array, components: int) -> tuple[Array, Array, Array]:
 
 def _lanczos(data: Array, size: int, *, steps: int) -> tuple[Array, Array]:
     """conj(Q) as rows, (scans, steps, size), and T, (scans, steps, steps)."""
-    kernel = ifft(data[:, : 2 * size - 1], next_fast_len(2 * size - 1))
+    fft = fft_for(len(data))
+    kernel = np.fft.ifft(data[:, : 2 * size - 1], fast_length(2 * size - 1))
     vectors = np.empty((len(data), steps + 1, size), complex)
     tridiagonal = np.zeros((len(data), steps + 1, steps + 1), complex)
     recurrences = [_recurrence(*arrays) for arrays in zip(vectors, tridiagonal, strict=True)]
     padded = np.zeros_like(kernel)
+    head = padded[:, :size]
 
     # The first column of H leans towards the signals, which makes it a good start.
     products = data
-    for step in range(steps + 1):
-        if step:
-            padded[:, :size] = vectors[:, step - 1]
-            products = fft(padded)
-            products *= kernel
-            products = fft(products, overwrite_x=True)
-        np.conjugate(products[:, :size], out=vectors[:, step])
+    for step, newest in enumerate(vectors.swapaxes(0, 1)):
+        np.conjugate(products[:, :size], out=newest)
         for recurrence in recurrences:
             next(recurrence)
+        if step < steps:
+            head[...] = newest
+            products = fft(padded)
+            products *= kernel
+            products = fft(products)
     return vectors[:, :steps], tridiagonal[:, :steps, :steps]
 
 
 def _recurrence(vectors: Array, tridiagonal: Array) -> Iterator[None]:
-    """Make each new row of one scan's `vectors` orthonormal to those before it, and fill in T.
-
-    BLAS is called in place and by position, since at this size the calls are most of the cost.
-    """
-    size, columns, norm, largest = vectors.shape[1], vectors.T, 0.0, 0.0
+    """Make each new row of one scan's `vectors` orthonormal to those before it, and fill in T."""
+    norm = largest = 0.0
     for step, vector in enumerate(vectors):
+        known, reals = vectors[:step], vector.view(float)
         if step > 1:
-            zaxpy(vectors[step - 2], vector, size, -norm)
+            vector -= norm * known[-2]
         if step:
-            alpha = _orthogonalise(vector, columns[:, :step])
-            tridiagonal[step - 1, step - 1] = alpha.conjugate()
+            # Water can be thousands of times the rest, so the three terms alone would drift.
+            overlaps = np.vecdot(known, vector)
+            vector -= overlaps @ known
+            alpha = tridiagonal[step - 1, step - 1] = overlaps.item(-1).conjugate()
             largest = max(largest, abs(alpha))
-        norm = sqrt(zdotc(vector, vector).real)
+        norm = sqrt(reals.dot(reals))
         if norm < _CANCELLATION * largest:
-            _orthogonalise(vector, columns[:, :step])
-        zscal(1 / norm if norm > _EXHAUSTED * largest else 0.0, vector)
+            vector -= np.vecdot(known, vector) @ known
+        reals *= 1 / norm if norm > _EXHAUSTED * largest else 0.0
         if step:
             tridiagonal[step, step - 1] = tridiagonal[step - 1, step] = norm
         yield
-
-
-def _orthogonalise(vector: Array, known: Array) -> complex:
-    """Take the `known` columns out of `vector`, in place; return its overlap with the last.
-
-    Water can be thousands of times the rest, so the three-term recurrence alone would drift.
-    """
-    overlaps = zgemv(1.0, known, vector, 0.0, None, 0, 1, 0, 1, _CONJUGATE_TRANSPOSE)
-    zgemv(-1.0, known, overlaps, 1.0, vector, 0, 1, 0, 1, 0, True)
-    return overlaps.item(-1)
 
 
 def _poles(conjugates: Array) -> Array:

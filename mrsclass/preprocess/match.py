@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import fft, ifft
+from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid
 from mrsclass.preprocess.dictionary import Dictionary, dictionary_of, fade

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy.fft import fft
+from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, hz_to_ppm
 

@@ -36,7 +36,7 @@ _ON_FIDS: tuple[Callable[..., Any], ...] = (
     *(combine_coils, average, remove_ringing, correct_eddy_currents, klose, remove_water),
     *(phase_and_reference, adjust, assess, apodize),
 )
-_ON_SPECTRA = (remove_offset, normalise, align, resample)
+_ON_SPECTRA: tuple[Callable[..., Any], ...] = (remove_offset, normalise, align, resample)
 STEPS: dict[str, Callable[..., Any]] = {
     function.__name__: function for function in (*_ON_FIDS, to_spectrum, *_ON_SPECTRA)
 }

@@ -5,11 +5,12 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from scipy.fft import fft, next_fast_len
+from numpy.fft import fft
 
 from mrsclass.core import Fid, Step, hz_to_ppm
 from mrsclass.preprocess.band import band_of
 from mrsclass.preprocess.dictionary import SHIFTS_PPM
+from mrsclass.preprocess.fourier import fast_length
 from mrsclass.preprocess.match import Match, match
 from mrsclass.preprocess.noise import noise_sd
 from mrsclass.preprocess.stacking import require_single
@@ -175,7 +176,7 @@ def _misplaced(error_ppm: float) -> str:
 
 def _tallest(fid: Fid) -> float:
     """The tallest real peak, upright or inverted, above the level of the whole spectrum."""
-    length = next_fast_len(2 * fid.points)
+    length = fast_length(2 * fid.points)
     values = fft(fid.data, length).real
     ppm = hz_to_ppm(np.fft.fftfreq(length, fid.dwell_s), fid.frequency_mhz)
     level = np.partition(values[::4], length // 8)[length // 8]
@@ -199,7 +200,7 @@ def _water_linewidth_ppm(water: Fid) -> float:
     # In the noise a magnitude stays above zero, which would pass for a very narrow line.
     noise = noise_sd(water) / np.sqrt(water.points) if water.data.ndim == 1 else 0.0
     decay = np.where(magnitude > 3 * noise, magnitude, 0)
-    length = next_fast_len(4 * water.points)
+    length = fast_length(4 * water.points)
     line = np.fft.rfft(decay, length).real - decay[0] / 2
     below = int((line < line[0] / 2).argmax())
     if not below:

@@ -19,7 +19,9 @@ def stacked(
     most: int,
 ) -> Fids:
     """Call `work` on up to `most` scans at a time that are `alike`, and restore their order."""
-    given = [fids] if isinstance(fids, Fid) else list(fids)
+    if isinstance(fids, Fid):
+        return stacked(work, [fids], alike=alike, most=most)[0]
+    given: list[Fid] = list(fids)
     stacks = defaultdict(list)
     for index, fid in enumerate(given):
         require_single(fid)
@@ -29,7 +31,7 @@ def stacked(
             while stack := list(islice(indices, most)):
                 for index, result in zip(stack, work([given[i] for i in stack]), strict=True):
                     given[index] = result
-    return given[0] if isinstance(fids, Fid) else given
+    return given
 
 
 def require_single(fid: Fid) -> None:

@@ -1,7 +1,7 @@
 """From the time domain to the frequency domain."""
 
 import numpy as np
-from scipy.fft import fft
+from numpy.fft import fft
 
 from mrsclass.core import Fid, InputError, Spectrum, Step, ppm_axis
 from mrsclass.preprocess.stacking import require_single

@@ -1,7 +1,7 @@
 """Removal of the residual water signal."""
 
 import numpy as np
-from scipy.fft import fft
+from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, InputError, Step, hz_to_ppm
 from mrsclass.preprocess.hlsvd import hlsvd

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import mrsclass as mc
 from mrsclass.preprocess import correct_eddy_currents, klose
 
 
@@ -58,3 +59,15 @@ def test_a_water_scan_without_water_is_ignored(make, sd):
     corrected = correct_eddy_currents(fid)
     np.testing.assert_array_equal(corrected.data, fid.data)
     assert "skipped" in corrected.history[-1].found
+
+
+@pytest.mark.parametrize("by_scanner", [True, False])
+def test_a_correction_that_the_header_hides_is_not_made_twice(make, by_scanner):
+    def swirl(fid):
+        return replace(fid, data=fid.data * np.exp(1j * np.sin(90 * fid.time_s)))
+
+    clean = make.lines(snr=200)
+    fid = replace(clean if by_scanner else swirl(clean), water=swirl(make.lines({4.7: 1e4})))
+    spectrum = mc.process(fid)
+    assert np.corrcoef(spectrum.values, mc.process(clean).values)[0, 1] > 0.997
+    assert ("eddy_correction" in make.found(spectrum, "phase_and_reference")) == by_scanner
