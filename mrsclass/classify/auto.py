@@ -1,6 +1,7 @@
 """The default classifier: three unlike learners, weighed by how they do on unseen patients."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from scipy.special import log_softmax, ndtr, ndtri
@@ -120,11 +121,11 @@ def _kernel(cases: Cases, weights: Array, importance: Array) -> _Member:
     """A Matérn kernel on features scaled by importance and then partly decorrelated."""
     scale = np.sqrt(importance / importance.sum())
     scaled = cases.X * scale
-    pca = Pca(variance=1.0).fit(scaled)
-    variances = pca.transform(scaled).var(axis=0) + 1e-12
+    rotate = cast(Affine, Pca(variance=1.0).fit(scaled).predictor_)
+    variances = rotate(scaled).var(axis=0) + 1e-12
     gains = (variances + 0.1 * variances.mean()) ** -0.25
     gains /= np.sqrt(variances @ gains**2)
-    project = Affine(scale[:, None] * pca.predictor_.weights * gains, pca.predictor_.offset * gains)
+    project = Affine(scale[:, None] * rotate.weights * gains, rotate.offset * gains)
 
     vectors = project(cases.X)
     gamma = np.array(_MATERN_GAMMA)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mrsclass.classify.cases import Cases
 from mrsclass.classify.parameters import check_parameter
@@ -70,7 +70,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise InputError("the training cases are all of one class; give two or more")
         rows = patients = np.arange(len(X))
         if groups is not None:
-            check_consistent_length(X, groups)
+            if np.shape(groups) != y.shape:
+                raise InputError(f"groups has shape {np.shape(groups)}; give one for each case")
             patients = np.unique(np.asarray(groups), return_inverse=True)[1]
         cases = Cases(X, codes, len(self.classes_), rows, patients)
         rng = np.random.default_rng(getattr(self, "random_state", 0))
@@ -114,7 +115,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         plain_labels = type(y) is np.ndarray and y.dtype.kind in "iuUb"
         if _is_plain(X) and plain_labels and y.shape == (len(X),):
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            if hasattr(self, "feature_names_in_"):
+                del self.feature_names_in_
             return X, y
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)

@@ -1,13 +1,16 @@
 """A validated training set, with what learners derive from it computed once."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mrsclass.core.arrays import Array
 from mrsclass.predictors.trees import single
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class Cases:
     n_classes: int
     rows: Array
     patients: Array
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -40,6 +44,11 @@ class Cases:
     def members(self) -> Array:
         """One row of ones and zeros per class, (classes, cases)."""
         return (np.arange(self.n_classes)[:, None] == self.codes).astype(float)
+
+    @property
+    def targets(self) -> Array:
+        """`members` as (cases, classes); of two classes, the second alone."""
+        return self.members[1 if self.n_classes == 2 else 0 :].T
 
     @cached_property
     def centre(self) -> Array:
@@ -77,6 +86,20 @@ class Cases:
     def single_precision(self) -> Array:
         """`X` as trees are grown on it."""
         return np.asfortranarray(single(self.X))
+
+    def once(self, derive: Callable[["Cases"], Derived]) -> Derived:
+        """``derive(self)``, remembered for the next call."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return self._derived[derive]
+
+    def moments(self, weights: Array) -> tuple[Array, Array, Array]:
+        """Each class's total weight, and its means and variances of the standardised features."""
+        shares = self.members * weights
+        totals = shares.sum(axis=1)
+        shares /= totals[:, None]
+        means = shares @ self.standardised
+        return totals, means, np.abs(shares @ self.standardised_squares - means * means)
 
     def balance(self, weights: Array) -> Array:
         """Scale `weights` by the inverse of each class's share of the cases."""

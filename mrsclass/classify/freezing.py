@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from dataclasses import fields, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -59,18 +58,6 @@ def _all_parts(predictor: Predictor) -> list[Predictor]:
 def linear_margins(fitted: Any) -> Affine:
     """The decision function of a scikit-learn linear model."""
     return Affine(fitted.coef_.T, np.broadcast_to(fitted.intercept_, len(fitted.coef_)))
-
-
-def pair_weights(solver: Any) -> Array:
-    """Unpack LIBSVM's dual coefficients into (support vectors, pairs of classes)."""
-    classes = np.repeat(np.arange(len(solver.classes_)), solver.n_support_)
-    return np.column_stack(
-        [
-            solver.dual_coef_[second - 1] * (classes == first)
-            + solver.dual_coef_[first] * (classes == second)
-            for first, second in combinations(range(len(solver.classes_)), 2)
-        ]
-    )
 
 
 def _tree(
@@ -137,12 +124,9 @@ def histogram_boosting(fitted: Any) -> Predictor:
     trees = []
     for row in fitted._predictors:
         for tree, output in zip(row, np.eye(len(row)), strict=True):
-            splits = [
-                tree.nodes[name] for name in ("feature_idx", "num_threshold", "left", "right")
-            ]
-            trees.append(
-                _tree(*splits, np.outer(tree.nodes["value"], output), single_precision=False)
-            )
+            nodes = tree.nodes
+            splits = nodes["feature_idx"], nodes["num_threshold"], nodes["left"], nodes["right"]
+            trees.append(_tree(*splits, np.outer(nodes["value"], output), single_precision=False))
     return _boosted(trees, _at_zero(fitted), fitted.n_features_in_)
 
 

@@ -24,6 +24,7 @@ class EvidenceFit:
     offset: Array
     cost: float
     noise_variance: float
+    predictive_variance: float
     log_evidence: float
 
     @classmethod
@@ -44,15 +45,17 @@ class EvidenceFit:
 
         weights = vectors @ (projected / ridged[best][:, None])
         offset = targets.mean(axis=0) - means @ weights
-        return cls(weights, offset, cost, 2 * losses[best] / (count - 1) / cost, level_3 / 2)
+        signal = 2 * losses[best] / (count - 1) + 1e-12
+        left_out = signal / np.mean(1 / ridged[best, 1:])
+        return cls(weights, offset, cost, signal / cost, left_out, level_3 / 2)
 
 
 @parameters
 class BayesianLsSvm(Classifier):
     """An RBF LS-SVM, one against the rest; the evidence picks its regularisation and width.
 
-    Probabilities come from a Gaussian per class on the machine's outputs, with the noise variance
-    that the evidence infers, times the class priors.
+    Probabilities come from a Gaussian about each class's target, whose variance is the inferred
+    noise plus the mean posterior variance.
     """
 
     takes_weights: ClassVar[bool] = False
@@ -66,15 +69,14 @@ class BayesianLsSvm(Classifier):
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         # A case drawn twice would pass for proof that the labels hold no noise.
         cases = cases.take(np.unique(cases.rows, return_index=True)[1])
-        targets = 2 * cases.members[1 if cases.n_classes == 2 else 0 :].T - 1
+        targets = 2 * cases.targets - 1
         gammas = 1 / (_WIDTHS**2 * cases.total_variance)
         fits = [EvidenceFit.of(np.exp(-gamma * cases.distances), targets) for gamma in gammas]
         fit, gamma = max(zip(fits, gammas, strict=True), key=lambda pair: pair[0].log_evidence)
 
-        # Outputs for unseen cases scatter by the noise and by the posterior's own uncertainty;
-        # fitted outputs scatter by less, so their spread only sets a lower limit.
-        counts, outputs = cases.members.sum(axis=1), targets - fit.weights / fit.cost
-        means = cases.members @ outputs / counts[:, None]
-        slopes = means.T / max(fit.noise_variance, np.mean(np.square(outputs - means[cases.codes])))
-        offset = np.log(counts) - 0.5 * (means.T * slopes).sum(axis=0) + fit.offset @ slopes
-        return Softmax(KernelMachine(cases.rows, np.array(gamma), fit.weights @ slopes, offset))
+        # Gaussians of one variance about targets of ±1 make this the logit.
+        slope = 2 / fit.predictive_variance
+        machine = KernelMachine(
+            cases.rows, np.array(gamma), slope * fit.weights, slope * fit.offset
+        )
+        return Softmax(machine)

@@ -4,18 +4,9 @@ import numpy as np
 
 from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.cases import Cases
-from mrsclass.classify.discriminants import VARIANCE_FLOOR
+from mrsclass.classify.scatter import VARIANCE_FLOOR
 from mrsclass.core.arrays import Array
 from mrsclass.predictors import DiagonalGaussians, KernelDensities, Predictor, Softmax
-
-
-def _moments(cases: Cases, weights: Array) -> tuple[Array, Array, Array]:
-    """Each class's total weight, and its means and variances of the standardised features."""
-    shares = cases.members * weights
-    totals = shares.sum(axis=1)
-    shares /= totals[:, None]
-    means = shares @ cases.standardised
-    return totals, means, np.abs(shares @ cases.standardised_squares - means * means)
 
 
 @parameters
@@ -25,7 +16,7 @@ class NaiveBayes(Classifier):
     balanced: bool = False
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
-        totals, means, variances = _moments(cases, weights)
+        totals, means, variances = cases.moments(weights)
         precisions = 1 / (variances + VARIANCE_FLOOR)
         linear = means * precisions
         offset = np.log(totals) + 0.5 * (np.log(precisions) - means * linear).sum(axis=1)
@@ -41,7 +32,7 @@ class KernelNaiveBayes(Classifier):
     balanced: bool = False
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
-        totals, _, variances = _moments(cases, weights)
+        totals, _, variances = cases.moments(weights)
         gain = np.where(cases.gain > 0, cases.gain, 1.0)
         rule = self.bandwidth * (4 / 3 / cases.members.sum(axis=1, keepdims=True)) ** 0.2
         # Where a class is constant, a narrow kernel of one width favours no class.

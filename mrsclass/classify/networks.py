@@ -114,10 +114,6 @@ def _unit_sized(cases: Cases) -> tuple[Array, float]:
     return cases.centred / scale, scale
 
 
-def _targets(cases: Cases) -> Array:
-    return cases.members[1 if cases.n_classes == 2 else 0 :].T
-
-
 def _predictor(layers: list[Array], cases: Cases, scale: float, activation: str) -> Predictor:
     first = layers[0][:-1] / scale
     affines = [Affine(first, layers[0][-1] - cases.centre @ first)]
@@ -143,7 +139,7 @@ class Mlp(_Network):
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         X, scale = _unit_sized(cases)
         hidden = [self._units(cases)] * self.layers
-        network = Perceptron(X, _targets(cases), weights, hidden, self.activation, rng)
+        network = Perceptron(X, cases.targets, weights, hidden, self.activation, rng)
         network.train(self.alpha, self.epochs)
         return _predictor(network.layers(network.vector), cases, scale, self.activation)
 
@@ -162,7 +158,7 @@ class BayesianMlp(_Network):
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         X, scale = _unit_sized(cases)
         fitted = []
-        for target in _targets(cases).T:
+        for target in cases.targets.T:
             network = Perceptron(X, target[:, None], weights, [self._units(cases)], "tanh", rng)
             train_by_evidence(network)
             fitted.append(network.layers(network.vector))
@@ -171,9 +167,9 @@ class BayesianMlp(_Network):
         return _predictor([np.hstack(hidden), joined], cases, scale, "tanh")
 
 
-def train_by_evidence(network: Perceptron, *, cycles: int = 4, iterations: int = 25) -> float:
+def train_by_evidence(network: Perceptron, *, cycles: int = 6, iterations: int = 15) -> float:
     """Alternate training with MacKay's update of the weight decay, which is returned."""
-    alpha = 0.3
+    alpha = 1.0
     network.train(alpha, iterations)
     for _ in range(cycles - 1):
         curvatures = network.curvatures()

@@ -1,15 +1,14 @@
 """Support vector machines, solved by LIBSVM on a kernel that is computed once."""
 
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
-from sklearn.svm import SVC
+from sklearn.svm import _libsvm
 
 from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.calibration import calibrated
 from mrsclass.classify.cases import Cases
-from mrsclass.classify.freezing import pair_weights
-from mrsclass.classify.library import quietly
 from mrsclass.core.arrays import Array
 from mrsclass.predictors import Affine, KernelMachine, OneAgainstOne, Predictor, Softmax
 
@@ -51,18 +50,36 @@ class Svm(Classifier):
         margins: Predictor
         if self.kernel == "linear":
             centred = cases.centred
-            support, dual, offset = self._solve(centred @ centred.T, cases, weights)
+            support, dual, offset = _solve(centred @ centred.T, cases, self.C * weights)
             slopes = centred[support].T @ dual
             margins = Affine(slopes, offset - cases.centre @ slopes)
         else:
             gamma = 1 / cases.total_variance if self.gamma == "scale" else self.gamma
             gamma /= self.width**2
-            support, dual, offset = self._solve(np.exp(-gamma * cases.distances), cases, weights)
+            support, dual, offset = _solve(
+                np.exp(-gamma * cases.distances), cases, self.C * weights
+            )
             margins = KernelMachine(cases.rows[support], np.array(gamma), dual, offset)
         return margins if cases.n_classes == 2 else OneAgainstOne(margins)
 
-    def _solve(self, kernel: Array, cases: Cases, weights: Array) -> tuple[Array, Array, Array]:
-        solver = SVC(C=self.C, kernel="precomputed", max_iter=1_000_000)
-        with quietly():
-            solver.fit(kernel, cases.codes, sample_weight=weights)
-        return solver.support_, pair_weights(solver), solver.intercept_
+
+def _solve(kernel: Array, cases: Cases, costs: Array) -> tuple[Array, Array, Array]:
+    """Support vectors, their weights (vectors, pairs of classes) and each pair's offset.
+
+    Margins are positive for the first class of a pair, or for the second of only two classes.
+    This calls the solver under scikit-learn's SVC, whose checks take longer than a small problem.
+    """
+    _libsvm.set_verbosity_wrap(0)
+    support, _, _, dual, offset, *_ = _libsvm.fit(
+        kernel,
+        cases.codes.astype(float),
+        kernel="precomputed",
+        C=1.0,
+        sample_weight=costs,
+        max_iter=1_000_000,
+    )
+    members = cases.members[:, support]
+    pairs = combinations(range(cases.n_classes), 2)
+    weights = np.column_stack([dual[b - 1] * members[a] + dual[a] * members[b] for a, b in pairs])
+    sign = -1 if cases.n_classes == 2 else 1
+    return support, sign * weights, sign * offset

@@ -5,7 +5,7 @@ from mrsclass.predictors.curves import Curves
 from mrsclass.predictors.densities import DiagonalGaussians, Gaussians, KernelDensities
 from mrsclass.predictors.distances import Distances, KernelMachine, MaternMachine, Neighbours
 from mrsclass.predictors.linear import Affine, Network, Softmax
-from mrsclass.predictors.novelty import Bins, Dominance, NearestClass, Squash
+from mrsclass.predictors.novelty import Bins, Dominance, NearestClass, Negatives, Squash
 from mrsclass.predictors.probabilities import Calibration, Coupling
 from mrsclass.predictors.transforms import Impute, Scale, Select, Snv
 from mrsclass.predictors.trees import Trees
@@ -28,6 +28,7 @@ __all__ = [
     "KernelMachine",
     "MaternMachine",
     "NearestClass",
+    "Negatives",
     "Neighbours",
     "Network",
     "OneAgainstOne",
