@@ -1,5 +1,6 @@
 """The names of the signals and of their totals."""
 
+import re
 from collections.abc import Mapping
 
 # The 19 metabolites of the paediatric study. 2HG and PEth can be simulated too.
@@ -11,15 +12,33 @@ BROAD = ("Lip09", "Lip13a", "Lip13b", "Lip20", "MM09", "MM12", "MM14", "MM17", "
 
 # Not a molecule: it makes up for the creatine CH2 signal that water suppression takes away.
 CREATINE_CORRECTION = "-CrCH2"
+OTHER_MACROMOLECULES = "MMrest"
 
 TOTALS = {
     "tNAA": ("NAA", "NAAG"),
-    "tCho": ("GPC", "PCh"),
+    "tCho": ("GPC", "PCh", "Cho"),  # Free choline comes only with a basis file.
     "tCr": ("Cr", "PCr"),
     "Glx": ("Glu", "Gln"),
     "TLM09": ("Lip09", "MM09"),
     "TLM13": ("Lip13a", "Lip13b", "MM12", "MM14"),
     "TLM20": ("Lip20", "MM20"),
+}
+
+_OTHER_SPELLINGS = {
+    **dict.fromkeys((*METABOLITES, *BROAD, "Asc", "Cho"), ""),
+    "Cr": "cre",
+    "Gly": "glyc",
+    "mI": "ins mins myo myoins",
+    "sI": "sins scyllo scy",
+    "PCh": "pcho pc",
+    "PEth": "pe pea",
+    "2HG": "twohg hg",
+    CREATINE_CORRECTION: "crch2",
+}
+_STANDARD = {
+    spelling: name
+    for name, others in _OTHER_SPELLINGS.items()
+    for spelling in (name.casefold(), *others.split())
 }
 
 
@@ -31,3 +50,8 @@ def with_totals(concentrations: Mapping[str, float]) -> dict[str, float]:
         if any(part in concentrations for part in parts)
     }
     return {**concentrations, **totals}
+
+
+def standard_name(name: str) -> str:
+    """Our name for a signal of another program's basis; one that we lack stays as it is."""
+    return _STANDARD.get(re.sub(r"[\W_]", "", name).casefold(), name)

@@ -1,0 +1,83 @@
+"""Soft constraints: ratios between amplitudes that hold only where the data cannot decide."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mrsclass.basis import TOTALS
+from mrsclass.basis.names import CREATINE_CORRECTION, OTHER_MACROMOLECULES
+from mrsclass.core import Array
+
+
+class Ratio(NamedTuple):
+    """The amplitude `name` is `mean` ± `sd` times the sum of `reference`.
+
+    In a tumour the spread grows by `tumour_sd` times the choline that NAA cannot account for.
+    """
+
+    name: str
+    reference: tuple[str, ...]
+    mean: float
+    sd: float
+    tumour_sd: float = 0.0
+
+
+_LIP13, _MM09, _CREATINE = ("Lip13a", "Lip13b"), ("MM09",), TOTALS["tCr"]
+
+# Nothing constrains Tau, Lac, Ala, mI, sI, or the size of tNAA, tCho, tCr and Glx.
+RATIOS = (
+    # LCModel's ratios.
+    Ratio("Lip09", _LIP13, 0.267, 0.1),
+    Ratio("Lip20", _LIP13, 0.15, 0.07),
+    Ratio("MM12", _MM09, 0.3, 0.1),
+    Ratio("MM14", _MM09, 0.75, 0.45),
+    Ratio("MM17", _MM09, 0.375, 0.3),
+    Ratio("MM20", _MM09, 1.5, 0.375),
+    # Signals that are hard to tell from their neighbours in any tissue.
+    Ratio(OTHER_MACROMOLECULES, _MM09, 0.3, 0.5),
+    Ratio(CREATINE_CORRECTION, _CREATINE, 0.0, 0.1),
+    Ratio("PCr", _CREATINE, 0.5, 0.2),
+    Ratio("PCh", ("GPC", "PCh"), 0.35, 0.25),
+    # Normal brain, of which a tumour keeps little.
+    Ratio("NAAG", TOTALS["tNAA"], 0.12, 0.07, 1.0),
+    Ratio("Gln", TOTALS["Glx"], 0.22, 0.1, 1.0),
+    Ratio("Gly", _CREATINE, 0.1, 0.05, 2.0),
+    Ratio("Glc", _CREATINE, 0.15, 0.1, 1.0),
+    Ratio("GSH", _CREATINE, 0.17, 0.08, 1.0),
+    Ratio("Cit", _CREATINE, 0.0, 0.05, 1.0),
+    Ratio("Asp", _CREATINE, 0.25, 0.1, 0.2),
+    Ratio("GABA", _CREATINE, 0.15, 0.07, 0.2),
+    Ratio("PEth", _CREATINE, 0.2, 0.07, 0.2),
+    Ratio("Asc", _CREATINE, 0.12, 0.06, 0.2),
+)
+
+_NORMAL_CHOLINE_PER_NAA = 0.3
+# Each ratio follows Student's t, so data that contradict it loosen it.
+_DEGREES_OF_FREEDOM = 6
+
+
+class Constraints:
+    """Those of `RATIOS` that apply to the signals called `names`."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        def chosen(*groups: Sequence[str]) -> Array:
+            marks = [[name in group for name in names] for group in groups]
+            return np.array(marks, float).reshape(len(groups), len(names))
+
+        ratios = [r for r in RATIOS if r.name in names and set(r.reference) & set(names) - {r.name}]
+        means, self._sds, self._tumour_sds = np.reshape([r[2:] for r in ratios], (-1, 3)).T
+        self._references = chosen(*(ratio.reference for ratio in ratios))
+        self._rows = chosen(*([ratio.name] for ratio in ratios)) - means[:, None] * self._references
+        choline, naa = chosen(TOTALS["tCho"], TOTALS["tNAA"])
+        self._excess_choline = choline - _NORMAL_CHOLINE_PER_NAA * naa
+
+    def precision(self, amplitudes: Array, covariance: Array) -> Array:
+        """The matrix Q of the penalty aᵀQa, given a first estimate of the amplitudes."""
+        # A reference that is lost in the noise counts as large as that noise.
+        errors = np.vecdot(self._references @ covariance, self._references)
+        variances = self._sds**2 * ((self._references @ amplitudes) ** 2 + errors)
+        variances += (self._tumour_sds * max(self._excess_choline @ amplitudes, 0)) ** 2
+        strays = (self._rows @ amplitudes) ** 2
+        variances = (_DEGREES_OF_FREEDOM * variances + strays) / (_DEGREES_OF_FREEDOM + 1)
+        return self._rows.T / variances @ self._rows

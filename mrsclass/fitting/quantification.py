@@ -1,0 +1,242 @@
+"""From a scan to its profile."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+
+from mrsclass import basis as bases
+from mrsclass.basis import BROAD, METABOLITES, SEQUENCES, TOTALS, Basis, FileBasis
+from mrsclass.basis.water import WATER_MM, water_attenuation
+from mrsclass.core import Array, Fid, InputError, Step
+from mrsclass.fitting.model import FIRST_ORDER, PHASE, SHIFT, Model
+from mrsclass.fitting.profile import MILLIMOLAR, NOT_FOUND_PERCENT, RELATIVE, Curves, Profile
+from mrsclass.fitting.signals import Setup, Signals, signals_for
+from mrsclass.fitting.solver import Solution, solve
+from mrsclass.fitting.water import water_amplitude
+from mrsclass.io.water_signal import LIKELY_WATER, water_dominance
+from mrsclass.parallel import one_thread
+from mrsclass.preprocess import Override, Prepared, ProtocolLike, prepare
+from mrsclass.preprocess.dictionary import sequence_of
+from mrsclass.preprocess.noise import noise_sd
+
+BasisLike: TypeAlias = Basis | FileBasis | str | os.PathLike[str] | None
+
+_ASSUMED_TE_MS = 30.0
+_USUAL_WIDTH_PPM = 0.06
+_LONGEST_S = 1.1
+_MAX_MISFIT = 0.2
+# The sum of all metabolites is about 50 mM in brain and 10 in a cyst.
+_PLAUSIBLE_MM = (0.5, 1000.0)
+
+
+@dataclass(frozen=True)
+class _Options:
+    basis: Basis | FileBasis | None
+    water_scaling: bool
+    water_mm: float
+    attenuation: float | None
+
+
+@overload
+def quantify(fid: Fid, **options: Any) -> Profile: ...
+@overload
+def quantify(fid: Iterable[Fid], **options: Any) -> list[Profile]: ...
+def quantify(  # type: ignore[misc]
+    fid: Any,
+    *,
+    basis: BasisLike = None,
+    protocol: ProtocolLike = None,
+    overrides: Override | Sequence[Override | None] | None = None,
+    te_ms: float | None = None,
+    sequence: str | None = None,
+    water_scaling: bool = True,
+    water_mm: float = WATER_MM,
+    attenuation: float | None = None,
+) -> Any:
+    """Preprocess and fit a scan, or a list of scans.
+
+    A scan that cannot be fitted gives a profile with the status ``failed``, not an error.
+
+    Parameters
+    ----------
+    basis
+        An LCModel ``.BASIS`` file or a `Basis`. By default one is simulated for each scan.
+    protocol, overrides
+        As for `mrsclass.process`. The protocol's ``assess`` step holds the quality limits.
+    te_ms, sequence
+        Used instead of what the scan's header says.
+    water_scaling
+        If False, every scan is in ``% of total``, whether or not it has a water scan.
+    water_mm
+        Visible water: 35880 in white matter, 43300 in grey matter and 55556 in a phantom.
+    attenuation
+        Water's decay by the echo relative to the metabolites'; by default 0.7 at TE 30 ms.
+    """
+    if sequence is not None and str(sequence).casefold() not in map(str.casefold, SEQUENCES):
+        raise InputError(f"sequence is {sequence!r}; use {', '.join(SEQUENCES)}")
+    for name, value in {"water_mm": water_mm, "attenuation": attenuation}.items():
+        if value is not None and not 0 < value < np.inf:
+            raise InputError(f"{name} is {value}; give a positive number")
+    if not isinstance(basis, Basis | FileBasis | None):
+        basis = bases.read(basis)
+    options = _Options(basis, water_scaling, water_mm, attenuation)
+    single = isinstance(fid, Fid)
+    given: dict[str, Any] = {"te_ms": te_ms, "sequence": sequence}
+    given = {name: value for name, value in given.items() if value is not None}
+    scans = [
+        replace(scan, **given) if given and isinstance(scan, Fid) else scan
+        for scan in (fid if isinstance(fid, Iterable) else [fid])
+    ]
+    each: Any = [overrides] if single else overrides
+    with one_thread():
+        profiles = [_profile(p, options) for p in prepare(scans, protocol, overrides=each)]
+    return profiles[0] if single else profiles
+
+
+def _profile(prepared: Prepared, options: _Options) -> Profile:
+    spectrum, fid = prepared
+    empty = Profile(
+        {},
+        {},
+        spectrum=spectrum,
+        reasons=spectrum.reasons,
+        quality=spectrum.quality,
+        history=spectrum.history if fid is None else fid.history,
+    )
+    if fid is None:
+        return empty
+    try:
+        return _fitted(empty, fid, options)
+    except InputError as error:
+        return replace(empty, reasons=(*empty.reasons, str(error)))
+    except np.linalg.LinAlgError:
+        return replace(empty, reasons=(*empty.reasons, "the fit found no solution"))
+
+
+def _fitted(empty: Profile, fid: Fid, options: _Options) -> Profile:
+    setup, assumed, doubts = _setup(fid, options.basis)
+    signals = signals_for(setup, options.basis)
+    model = Model(signals, setup)
+    data = model.transform(fid.data[: setup.points])
+    width_ppm = np.nan_to_num(empty.quality.get("linewidth_ppm", np.nan), nan=_USUAL_WIDTH_PPM)
+    solution = solve(model, data, min(width_ppm, 0.2) * fid.frequency_mhz)
+
+    amplitudes, bounds = _table(signals, model.visible(), solution)
+    scale, units, water_doubts = _scale(amplitudes, fid, setup.te_ms, options)
+    curves = _curves(model, data, solution)
+    misfit = _misfit(curves, noise_sd(fid) * np.sqrt(setup.points / fid.points))
+    if misfit > _MAX_MISFIT:
+        doubts.append(
+            f"the fit leaves {misfit:.0%} of the signal (limit {_MAX_MISFIT:.0%}): "
+            "look at its plot, and check the echo time and the basis"
+        )
+    found = {
+        **assumed,
+        "phase_deg": float(np.degrees(solution.parameters[PHASE])),
+        "first_order_deg_per_ppm": float(np.degrees(solution.parameters[FIRST_ORDER])),
+        "shift_ppm": float(-solution.parameters[SHIFT] / fid.frequency_mhz),
+        "scale": scale,
+    }
+    source = options.basis.source if isinstance(options.basis, FileBasis) else "simulated"
+    step = Step("fit", found=found, basis=source, te_ms=setup.te_ms, sequence=setup.sequence)
+    return replace(
+        empty,
+        concentrations={name: scale * value for name, value in amplitudes.items()},
+        crlb_percent=bounds,
+        units=units,
+        reasons=(*empty.reasons, *signals.doubts, *doubts, *water_doubts),
+        quality={**empty.quality, "misfit": misfit},
+        history=(*empty.history, step),
+        curves=curves,
+    )
+
+
+def _setup(fid: Fid, basis: Basis | FileBasis | None) -> tuple[Setup, dict[str, Any], list[str]]:
+    """What the basis must match, what had to be assumed, and the doubts that this raises."""
+    if fid.nucleus != "1H":
+        raise InputError("there is no basis for this nucleus")
+    assumed: dict[str, Any] = {}
+    doubts = []
+    te_ms, sequence = fid.te_ms, sequence_of(fid)
+    if te_ms is None:
+        te_ms = assumed["assumed_te_ms"] = (basis and basis.te_ms) or _ASSUMED_TE_MS
+        if basis is None:
+            doubts.append(f"the file gives no echo time, so {te_ms:g} ms was assumed; give the TE")
+    if sequence.casefold() != (fid.sequence or "").casefold():
+        assumed["assumed_sequence"] = sequence
+        if fid.sequence and basis is None:
+            doubts.append(f"{fid.sequence} was fitted as {sequence}; give a basis file for it")
+    setup = Setup(round(fid.frequency_mhz, 2), te_ms, sequence, fid.dwell_s, _useful_points(fid))
+    return setup, assumed, doubts
+
+
+def _useful_points(fid: Fid) -> int:
+    """Leave out late noise, another program's zero-filling, and the filter's last few points."""
+    recorded = int(np.flatnonzero(fid.data).max(initial=0)) + 1
+    points = min(int(0.99 * recorded) + 1, int(_LONGEST_S / fid.dwell_s))
+    return points - points % (64 if points > 512 else 16) or points  # A quick length for the FFT.
+
+
+def _table(
+    signals: Signals, visible: Array, solution: Solution
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The amplitudes and bounds of the reported signals and their totals."""
+    members = {name: (name,) for name in signals.reported} | TOTALS
+    amplitudes, bounds = {}, {}
+    for name, parts in members.items():
+        chosen = np.array([signal in parts for signal in signals.names])
+        if not chosen.any():
+            continue
+        value = float(solution.amplitudes @ chosen) if visible[chosen].all() else np.nan
+        error = 100 * float(np.sqrt(max(chosen @ solution.covariance @ chosen, 0)))
+        amplitudes[name] = value
+        bounds[name] = min(error / value, NOT_FOUND_PERCENT) if value > 0 else NOT_FOUND_PERCENT
+    return amplitudes, bounds
+
+
+def _scale(
+    amplitudes: dict[str, float], fid: Fid, te_ms: float, options: _Options
+) -> tuple[float, str, list[str]]:
+    """The factor from amplitudes to concentrations, their units, and any doubt about the water."""
+    total = float(np.nansum([amplitudes.get(name, 0) for name in (*METABOLITES, *BROAD)]))
+    if not total > 0:
+        raise InputError("the fit found no signal")
+    if fid.water is None or not options.water_scaling:
+        return 100 / total, RELATIVE, []
+    water = fid.water
+    protons_mm = 2 * options.water_mm * (options.attenuation or water_attenuation(te_ms))
+    scale = protons_mm / max(water_amplitude(water), 1e-9 * total)
+    if water_dominance(water.data, water.dwell_s, water.frequency_mhz) < LIKELY_WATER:
+        fault = "its water is suppressed, or lost in noise"
+    elif not _PLAUSIBLE_MM[0] < scale * total < _PLAUSIBLE_MM[1]:
+        fault = f"all signals would add up to {scale * total:.3g} mM, so its gain must differ"
+    else:
+        return scale, MILLIMOLAR, []
+    return 100 / total, RELATIVE, [f"the water scan cannot give mM: {fault}"]
+
+
+def _curves(model: Model, data: Array, solution: Solution) -> Curves:
+    # An asymmetric line looks upright at the phase of its top, not of its first point.
+    line = np.fft.fft(model.line_shape(solution.parameters), 8 * model.signals.fids.shape[1])
+    turn = np.exp(-1j * np.angle(line[np.abs(line).argmax()]))
+    upright = turn * model.phase(solution.parameters).conj()
+    fids = model.fids(solution.parameters, model.decays(solution.parameters))
+    fids *= turn * solution.amplitudes[:, None]
+    # The FFT counts the first point twice over, which lifts every curve off zero.
+    offsets = fids[:, :1].real / 2
+    components = (model.transform(fids).real - offsets).astype(np.float32)
+    return Curves(
+        model.ppm,
+        (data * upright).real - offsets.sum(),
+        (solution.baseline * upright).real,
+        dict(zip(model.signals.names, components, strict=True)),
+    )
+
+
+def _misfit(curves: Curves, noise: float) -> float:
+    """The residual beyond what noise can account for, over the fitted signals, both as RMS."""
+    excess = np.mean(curves.residual**2) - 1.5 * noise**2
+    return float(np.sqrt(max(excess, 0) / np.mean((curves.fit - curves.baseline) ** 2)))

@@ -1,0 +1,133 @@
+"""The signals with which one scan is fitted."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from mrsclass.basis import BROAD, METABOLITES, Basis, FileBasis, simulate
+from mrsclass.basis.lines import sampled
+from mrsclass.basis.names import CREATINE_CORRECTION, OTHER_MACROMOLECULES
+from mrsclass.core import Array, InputError
+
+# Fitted so that they do not inflate their neighbours, but too ill-determined to report.
+_BACKGROUND = (CREATINE_CORRECTION, OTHER_MACROMOLECULES, "PEth")
+
+_BROAD_NAME = re.compile(r"(MM|Lip)(\d|rest)", re.IGNORECASE)
+_MEASURED_MACROMOLECULES = re.compile(r"mac|mm(?!\d|rest)", re.IGNORECASE)
+
+_FIELD_DOUBT, _FIELD_REFUSAL = 0.02, 0.1
+_FIRST_ECHOES_MS = (10.0, 16.0)
+_TE_DOUBT_MS = 3.0
+_LEAST_LIKENESS = 0.85
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The acquisition that signals must match."""
+
+    frequency_mhz: float
+    te_ms: float
+    sequence: str
+    dwell_s: float
+    points: int
+
+    @property
+    def time_s(self) -> Array:
+        return np.arange(self.points) * self.dwell_s
+
+    def simulated(self, names: tuple[str, ...]) -> Array:
+        return sampled(
+            self.frequency_mhz, self.te_ms, self.sequence, names, self.dwell_s, self.points
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """FIDs (signals, points), with the line width that they have already.
+
+    `reported` are the names that a profile shows, and `doubts` say why they may not suit the scan.
+    `timing` is how the FIDs change over the usual range of PRESS's first echo time.
+    """
+
+    names: tuple[str, ...]
+    fids: Array
+    reported: tuple[str, ...]
+    own_width_hz: float = 0.0
+    doubts: tuple[str, ...] = ()
+    timing: Array | float = 0.0
+
+    @property
+    def broad(self) -> Array:
+        """Which signals are modelled lipids and macromolecules."""
+        return np.array([bool(_BROAD_NAME.match(name)) for name in self.names])
+
+
+@lru_cache(maxsize=16)
+def signals_for(setup: Setup, basis: Basis | FileBasis | None) -> Signals:
+    """The default signals, or those of `basis` with the broad components that it lacks."""
+    if basis is None:
+        names = (*METABOLITES, *BROAD, *_BACKGROUND)
+        return Signals(
+            names, setup.simulated(names), (*METABOLITES, *BROAD), timing=_timing(setup, names)
+        )
+    ratio = setup.frequency_mhz / basis.frequency_mhz
+    fields = (
+        f"the basis is for {basis.frequency_mhz:.1f} MHz and the scan {setup.frequency_mhz:.1f}"
+    )
+    if abs(ratio - 1) > _FIELD_REFUSAL:
+        raise InputError(f"{fields}; give a basis for this field, or none")
+    # Stretching time keeps every line at its ppm.
+    own = basis.fids(setup.time_s * ratio)
+    width_hz = basis.own_width_hz if isinstance(basis, FileBasis) else 0.0
+    wanted = [*BROAD]
+    if "Cr" in basis.names:
+        wanted.append(CREATINE_CORRECTION)
+    if not any(map(_MEASURED_MACROMOLECULES.match, basis.names)):
+        wanted.append(OTHER_MACROMOLECULES)
+    added = tuple(name for name in wanted if name not in basis.names)
+    decay = np.exp(-np.pi * width_hz * setup.time_s)
+    names = (*basis.names, *added)
+    doubts = [f"{fields}, so its multiplets are off"] if abs(ratio - 1) > _FIELD_DOUBT else []
+    doubts += _echo_time_doubt(setup, basis, dict(zip(basis.names, own, strict=True)), decay)
+    return Signals(
+        names,
+        np.concatenate([own, setup.simulated(added) * decay]),
+        tuple(name for name in names if name not in (CREATINE_CORRECTION, OTHER_MACROMOLECULES)),
+        width_hz,
+        tuple(doubts),
+    )
+
+
+def _timing(setup: Setup, names: tuple[str, ...]) -> Array | float:
+    """Headers omit the first echo time, yet at 3 T a few milliseconds change Glx by a third."""
+    if setup.sequence != "PRESS":
+        return 0.0
+    early, late = (
+        simulate(setup.frequency_mhz, setup.te_ms, names=names, first_echo_ms=ms).fids(setup.time_s)
+        for ms in _FIRST_ECHOES_MS
+    )
+    return late - early
+
+
+def _echo_time_doubt(
+    setup: Setup, basis: Basis | FileBasis, fids: dict[str, Array], decay: Array
+) -> Iterator[str]:
+    """Where a file gives no TE, its coupled signals show whether it can be the scan's."""
+    remedy = "give a basis for this echo time, or none"
+    if basis.te_ms is not None:
+        if abs(basis.te_ms - setup.te_ms) > _TE_DOUBT_MS:
+            yield f"the basis is for TE {basis.te_ms:g} ms and the scan {setup.te_ms:g}; {remedy}"
+        return
+    coupled = tuple(name for name in ("Lac", "Glu", "mI") if name in fids)
+    # As broad as in brain, so that small differences between tables of shifts do not count.
+    blur = np.exp(-np.pi * 0.05 * setup.frequency_mhz * setup.time_s)
+    likeness = []
+    for name, expected in zip(coupled, setup.simulated(coupled) * decay * blur, strict=True):
+        found = fids[name] * blur
+        if size := np.linalg.norm(found) * np.linalg.norm(expected):
+            likeness.append(np.vdot(expected, found).real / size)
+    if likeness and np.mean(likeness) < _LEAST_LIKENESS:
+        yield f"the basis does not look like {setup.sequence} at TE {setup.te_ms:g} ms; {remedy}"
