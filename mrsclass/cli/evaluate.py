@@ -116,7 +116,7 @@ def run(
             repeats=repeats,
             scheme="centres" if by_centre else None,
             permutations=permutations,
-            merge=_merges(merge) if merge else None,
+            merge=parse_merges(merge) if merge else None,
             positive=positive,
             views=split_list(views) if views else None,
             time_limit_s=time_limit,
@@ -206,7 +206,8 @@ def _read(
     return {n: read_cohort(p, **own) for n, p, own in zip(names, paths, options, strict=True)}
 
 
-def _merges(texts: list[str]) -> dict[str, list[str]]:
+def parse_merges(texts: list[str]) -> dict[str, list[str]]:
+    """The classes of ``--merge NEW=A,B``."""
     merges = {}
     for text in texts:
         new, _, olds = text.partition("=")

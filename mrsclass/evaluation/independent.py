@@ -26,7 +26,7 @@ def match_test(train: Cohort, test: Cohort) -> Cohort:
     if unknown := sorted(set(test.labels[labels == ""])):
         notes.append(f"{(labels == '').sum()} cases of {', '.join(unknown)} were left out, "
                      "as no training case has that label")  # fmt: skip
-    X = test.X[:, _columns(train, test)]
+    X = _in_training_columns(train, test)
     test = replace(test, X=X, labels=labels, ppm=train.ppm, feature_names=train.feature_names)
     seen, remarks = _seen_in_training(train, test)
     if not (kept := (labels != "") & ~seen).any():
@@ -37,17 +37,20 @@ def match_test(train: Cohort, test: Cohort) -> Cohort:
     return replace(test.select(kept), notes=tuple(f"test table: {n}" for n in notes + remarks))
 
 
-def _columns(train: Cohort, test: Cohort) -> Array:
-    place = {name: column for column, name in enumerate(test.feature_names)}
-    if all(name in place for name in train.feature_names):
-        return np.array([place[name] for name in train.feature_names])
+def _in_training_columns(train: Cohort, test: Cohort) -> Array:
+    # A metabolite that was too uncertain in the test cohort is kept among its quality columns.
+    columns = {
+        n: q for n in train.feature_names if (q := test.quality.get(f"excluded_{n}")) is not None
+    }
+    columns |= dict(zip(test.feature_names, test.X.T, strict=True))
+    if not (missing := [name for name in train.feature_names if name not in columns]):
+        return np.column_stack([columns[name] for name in train.feature_names])
     if train.ppm is not None and test.ppm is not None:
         order = np.argsort(test.ppm)
         above = np.searchsorted(test.ppm[order], train.ppm - _PPM_TOLERANCE)
         nearest = order[above.clip(max=len(order) - 1)]
         if np.abs(test.ppm[nearest] - train.ppm).max() <= _PPM_TOLERANCE:
-            return nearest
-    missing = [name for name in train.feature_names if name not in place]
+            return test.X[:, nearest]
     raise InputError(
         f"the test table lacks {len(missing)} of the training table's {len(train.feature_names)} "
         f"columns, such as {missing[0]!r}; make both tables in the same way"

@@ -155,7 +155,8 @@ def balanced_accuracy_on(outcome: Outcome, rows: Array) -> Array:
 def log_odds(probabilities: Array) -> Array:
     """Of each class on the last axis. Probabilities that round to 1 would tie; these do not."""
     others = probabilities @ (1 - np.eye(probabilities.shape[-1]))
-    return np.log(probabilities + 1e-300) - np.log(others + 1e-300)
+    # Equal shares of votes must still tie, whatever the order in which the others were added.
+    return (np.log(probabilities + 1e-300) - np.log(others + 1e-300)).round(10)
 
 
 def _by_class(outcome: Outcome, resamples: Resamples) -> dict[str, Array]:

@@ -40,7 +40,8 @@ class Stack:
     def fit(self, cases: Cases, *, seed: int = 0) -> "FittedStack":
         """Sampling happens inside each member's fit, so only real cases reach the classifier."""
         held_out = np.zeros((len(cases.y), len(self.members) * len(cases.classes)))
-        for inner in fold_splits(cases.y, cases.patients, folds=_INNER_FOLDS, seed=seed):
+        labels = np.array(cases.classes)[cases.y]
+        for inner in fold_splits(labels, cases.patients, folds=_INNER_FOLDS, seed=seed):
             members = self._fit_members(cases.rows(inner.train), seed)
             held_out[inner.test] = _opinions(members, cases.X[inner.test])
         opinions = replace(cases, X=held_out, feature_names=[""] * held_out.shape[1], ppm=None)

@@ -10,6 +10,7 @@ import numpy as np
 
 from mrsclass.core import Cohort, InputError
 from mrsclass.evaluation.engine import Engine, Run
+from mrsclass.evaluation.fold import FoldResult
 from mrsclass.evaluation.grid import recipes_of
 from mrsclass.evaluation.independent import match_test
 from mrsclass.evaluation.joining import SEPARATOR, join
@@ -17,10 +18,10 @@ from mrsclass.evaluation.recipe import Recipe
 from mrsclass.evaluation.results import Results
 from mrsclass.evaluation.scoring import Scored, TaskResult
 from mrsclass.evaluation.selection import best_of_first_repeat, permuted
-from mrsclass.evaluation.splits import Split, fold_splits
+from mrsclass.evaluation.splits import Split
 from mrsclass.evaluation.stacking import Stack
 from mrsclass.evaluation.study import Study
-from mrsclass.evaluation.tasks import Task, check_merge, merge_classes, tasks_of
+from mrsclass.evaluation.tasks import Task, check_merge, merge_classes, splits_of, tasks_of
 from mrsclass.parallel import Workers
 
 MOST_PREDICTIONS = 200_000_000
@@ -96,6 +97,18 @@ def evaluate(
     return Results(design, train, held, recipes, scored, failed, tuple(notes), int(seed))
 
 
+class _NullRun(Run):
+    """A run on permuted labels, of which only the best score is kept."""
+
+    best: float | None = None
+
+    def add(self, result: FoldResult) -> None:
+        super().add(result)
+        if len(self.results) == len(self.splits):
+            self.best = best_of_first_repeat(self.outcome()) if self.survivors else None
+            self.results.clear()
+
+
 @dataclass(frozen=True)
 class _Plan:
     """The runs of one task."""
@@ -103,19 +116,21 @@ class _Plan:
     task: Task
     cv: Run
     test: Run | None
-    permutations: list[Run]
+    permutations: list[_NullRun]
 
     @classmethod
     def of(cls, task: Task, study: Study, test: Cohort | None, seed: int) -> "_Plan":
         cv = Run(task.cases, task.rows, task.splits)
         random = np.random.default_rng([seed, 1])
+        # The statistic is that of the first repeat, so one is enough.
+        once = replace(study, repeats=1) if study.scheme == "folds" else study
         permutations = []
         for _ in range(study.permutations):
             cases = permuted(task.cases, random)
-            splits = task.splits
-            if study.scheme == "folds":
-                splits = fold_splits(cases.y, cases.patients, folds=study.folds, seed=seed)
-            permutations.append(Run(cases, task.rows, splits, cv))
+            splits = (
+                task.splits if study.scheme == "centres" else splits_of(once, cases, None, seed)
+            )
+            permutations.append(_NullRun(cases, task.rows, splits, cv))
         return cls(task, cv, _test_run(cv, test) if test else None, permutations)
 
     def failures(self) -> list[tuple[str, str, int, str]]:
@@ -131,7 +146,7 @@ class _Plan:
             for split, run in (("cv", self.cv), ("test", self.test))
             if run and run.survivors
         }
-        null = [best_of_first_repeat(run.outcome()) for run in self.permutations if run.survivors]
+        null = [run.best for run in self.permutations if run.best is not None]
         return TaskResult(self.task, splits, np.array(null), seed)
 
 

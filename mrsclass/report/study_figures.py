@@ -174,9 +174,9 @@ def draw_freeviz(
             side = "left" if x > 0 else "right"
             ax.text(1.04 * rim.real, 1.06 * rim.imag, names[feature], size=8, ha=side, va="center")
     for place, name in enumerate(classes):
-        own = np.flatnonzero(y == place)
-        ax.scatter(*points[own[own < real]].T, s=14, color=colour(place), label=name, linewidths=0)
-        ax.scatter(*points[own[own >= real]].T, s=14, facecolors="none", edgecolors=colour(place))
+        own, shade = np.flatnonzero(y == place), colour(place)
+        for rows, face, text in ((own[own < real], shade, name), (own[own >= real], "none", None)):
+            ax.plot(*points[rows].T, "o", markersize=3.5, color=shade, mfc=face, label=text)
     ax.set(xlim=(-1.45, 1.45), ylim=(-1.15, 1.15), aspect="equal")
     ax.set_axis_off()
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4)

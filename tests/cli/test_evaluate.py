@@ -1,0 +1,122 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mrsclass as mc
+from mrsclass.evaluation.study import SECTIONS
+from mrsclass.report.study_page import OPTIONAL
+
+QUICK = ("--classifiers", "lda", "--folds", 3)
+
+
+def write_spectra(path, *, classes=("GBM", "MEN", "MET"), seed=0, **more):
+    y = np.repeat(range(len(classes)), [16, 12, 7][: len(classes)])
+    ppm = np.linspace(4.1, 0.5, 24)
+    X = np.random.default_rng(seed).normal(size=(len(y), 24)) + 1.5 * (
+        np.arange(24) // 4 == y[:, None]
+    )
+    ids = [f"{seed}-{row}" for row in range(len(y))]
+    mc.write_cohort(mc.Cohort(X, np.array(classes)[y], ppm, case_ids=ids, **more), path)
+    return path
+
+
+def test_the_demo_reports_six_pairs_as_simulated(cli, tmp_path):
+    status, out, err = cli("demo", "-o", tmp_path)
+    assert (status, err) == (0, "")
+    assert len(re.findall(r"^\w+ vs \w+  ", out, re.MULTILINE)) == 6
+    assert "Simulated data" in out
+    best = pd.read_csv(tmp_path / "best.csv").set_index("task")
+    assert best["bar"].idxmin() == "GBM vs MET"
+    assert best["test_bar"].drop("GBM vs MET").min() > 0.75
+    for name in ("scores", "best", "predictions", "class_scores", "comparisons"):
+        assert pd.read_csv(tmp_path / f"{name}.csv")["simulated"].all()
+    assert json.loads((tmp_path / "study.json").read_text())["simulated"]
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (
+        page.index("Simulated data")
+        < page.index("accuracy ranges")
+        < page.index("Class mean spectra")
+    )
+
+
+def test_the_demo_spares_a_real_table(cli, tmp_path):
+    before = write_spectra(tmp_path / "spectra.csv").read_bytes()
+    status, _, err = cli("demo", "-o", tmp_path)
+    assert (status, "not simulated" in err) == (1, True)
+    assert (tmp_path / "spectra.csv").read_bytes() == before
+
+
+def test_names_may_be_parted_by_commas_spaces_or_options(cli, tmp_path):
+    table, folder = write_spectra(tmp_path / "t.csv", classes=("a", "b")), tmp_path / "out"
+    status, out, _ = cli(
+        *("evaluate", table, "-o", folder, "--folds", 3, "--features", "all", "pca"),
+        *(
+            "--samplers",
+            "none",
+            "--samplers",
+            "smote",
+            "--classifiers",
+            "lda,svm(C=0.5, gamma=0.1)",
+        ),
+    )
+    assert status == 0
+    assert "imulated" not in out
+    scores = pd.read_csv(folder / "scores.csv", keep_default_na=False)
+    assert len(scores) == 8
+    assert scores.iloc[-1, 1:5].tolist() == ["pca", "smote", "svm", "svm(C=0.5, gamma=0.1)"]
+    assert not (folder / "unfinished").exists()
+
+
+def test_every_section_is_drawn_and_a_users_text_stays_text(cli, tmp_path):
+    assert set(OPTIONAL) == set(SECTIONS)
+    classes = ("<b>$\\x$", "=1+1", "胶质")
+    table = write_spectra(tmp_path / "t.csv", classes=classes, centres=np.arange(35) % 3)
+    test = write_spectra(tmp_path / "test.csv", classes=classes, seed=1)
+    (study := tmp_path / "mine.toml").write_text(
+        f"sections = {list(SECTIONS)}\ntasks = 'multiclass'\nclassifiers = ['lda', 'knn']\n"
+        "samplers = ['none', 'smote(rate=100)']"
+    )
+    options = "--study", study, "--test", test, "--by-centre", "--quick", "-o", tmp_path
+    status, _, err = cli("evaluate", table, *options)
+    assert (status, err) == (0, "")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert len(re.findall("<h2", page)) == len(SECTIONS) + 7
+    assert "quick run" in page
+    assert "is missing" not in page
+    assert "<b>" not in page
+    assert ",=1+1" not in (tmp_path / "predictions.csv").read_text(encoding="utf-8")
+
+
+def test_a_study_can_be_printed(cli):
+    status, out, _ = cli("evaluate", "--show-study", "interpret")
+    assert (status, out) == (0, mc.evaluation.study_text("interpret"))
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "study.csv"])
+def test_results_never_replace_the_table_or_its_json(cli, tmp_path, name):
+    status, _, err = cli("evaluate", write_spectra(tmp_path / name), "-o", tmp_path, *QUICK)
+    assert (status, "would replace" in err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--study", "interpert"), "use interpret, paediatric"),
+        (("--tasks", "pairs"), "pairwise, multiclass"),
+        (("--merge", "AGG=GBM,LGG"), "'LGG'"),
+        (("--positive", "EP"), "use GBM, MEN, MET"),
+        (("--by-centre",), "centre column"),
+        (("--study", "multiview"), "--views"),
+        (("--views", "T1_,T2_"), "no column matches T1_"),
+        (("--time-limit", "0"), "positive number"),
+    ],
+)
+def test_a_mistake_is_one_line(cli, tmp_path, options, message):
+    table = write_spectra(tmp_path / "t.csv")
+    status, _, err = cli("evaluate", table, "-o", tmp_path / "out", *QUICK, *options)
+    assert (status, len(err.splitlines())) == (1, 1)
+    assert message in err
+    assert not (tmp_path / "out").exists()
