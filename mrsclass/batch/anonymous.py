@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from mrsclass.batch.cases import Case, Plan
+from mrsclass.batch.cases import Case, Plan, readable
 from mrsclass.core.cohort import fold
 from mrsclass.io import naming
 from mrsclass.io.tables import read_table, write_table
@@ -24,8 +24,7 @@ def anonymised(plan: Plan, key_path: Path) -> Plan:
     groups = {fold(row[3]): row[1] for row in key.values() if row[3]}
     cases = []
     for case in plan.cases:
-        # As the table would store it, if the path is not valid text.
-        known = (case.case_id, str(case.path).encode(errors="backslashreplace").decode())
+        known = (case.case_id, readable(str(case.path)))
         case_id = key[known][0] if known in key else _random("case")
         group = case.group and groups.setdefault(fold(case.group), _random("patient"))
         key[known] = (case_id, group, known[0], case.group, known[1])

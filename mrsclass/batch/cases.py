@@ -7,6 +7,7 @@ from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 
@@ -120,9 +121,9 @@ def gather(cases: Sequence[Case], results: Sequence[Result], features: int, **re
         groups=groups if any(groups) else None,
         centres=centres if any(centres) else None,
         case_ids=[case.case_id for case in cases],
-        sources=[case.source for case in cases],
+        sources=[readable(case.source) for case in cases],
         status=status,
-        reasons=reasons,
+        reasons=list(map(readable, reasons)),
         quality={
             name: np.array([r.quality.get(name) for r in results], float) for name in measures
         },
@@ -138,6 +139,12 @@ def shared_depth(cases: Iterable[Case]) -> int:
     """How many parts, from the root on, the folders of all `cases` have in common."""
     levels = zip(*{case.path.parent.parts for case in cases}, strict=False)
     return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
+def readable(text: str) -> str:
+    """Text from a file's name as tables store it. Old disks have names that are not UTF-8."""
+    valid = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return normalize("NFC", valid)
 
 
 def versions(*libraries: str) -> dict[str, str]:

@@ -1,14 +1,13 @@
 """Joining a labels or overrides table to cases, by their ids or their folders."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mrsclass.batch.cases import Case, PathLike, Plan, shared_depth, some_of
+from mrsclass.batch.cases import Case, PathLike, Plan, readable, shared_depth, some_of
 from mrsclass.core import ReadError
 from mrsclass.core.cohort import fold
 from mrsclass.io import naming
@@ -49,8 +48,9 @@ def with_labels(
             )
         cases.append(case)
     notes = join.notes("labels", anonymous)
-    if missing := sum(not case.label for case in cases):
-        notes += (f"{missing} of {len(cases)} cases have no label",)
+    if missing := [case.case_id for case in cases if not case.label]:
+        names = "" if anonymous else f": {some_of(missing)}"
+        notes += (f"{len(missing)} of {len(cases)} cases have no label{names}",)
     return Plan(cases, plan.notes + notes, (*plan.files, table.path))
 
 
@@ -166,12 +166,11 @@ class _Join:
         if not unused:
             return ()
         names = [(not anonymous and self.keys[r]) or f"line {self.table.lines[r]}" for r in unused]
-        return (f"{len(unused)} rows of the {kind} table match no case: {some_of(names)}",)
+        return (f"rows of the {kind} table that match no case: {some_of(names)}",)
 
 
 def _parts(text: str) -> _Parts:
-    # macOS stores an accent in a file's name as a letter of its own.
-    folded = fold(unicodedata.normalize("NFKC", text))
+    folded = fold(readable(text))
     return tuple(part for part in re.split(r"[/\\]", folded) if part not in ("", "."))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def manifest_cases(
     paths = [cell.replace("\\", "/") for cell in table.text(header)]
     ids = unique_ids(table, who) or list(map(naming.without_extension, paths))
     numbers = {n: table.numbers(table.find(n)) for n in ("frequency_mhz", "width_hz", "te_ms")}
-    sequences, waters = table.text(table.find("sequence")), table.text(table.find(*_WATER_HEADERS))
+    sequences = known_text(table, table.find("sequence"))
+    waters = known_text(table, table.find(*_WATER_HEADERS))
     labels, groups, centres = (known_text(table, h) for h in (who.label, who.group, who.centre))
     cases = []
     for row, override in enumerate(read_overrides(table)):
@@ -52,7 +54,9 @@ def manifest_cases(
 
 def locate(cell: str, table: Table, folders: Sequence[Path] = ()) -> Path:
     """The file that a cell names, from the table's folder or else from one of `folders`."""
-    name = Path(os.path.expanduser(cell.replace("\\", "/")))  # noqa: PTH111 (never raises)
-    places = [folder / name for folder in (table.path.parent, *folders)]
+    name = os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111 (never raises)
+    # Files from macOS have each accent as a letter of its own.
+    names = (name, normalize("NFD", name))
+    places = [folder / name for folder in (table.path.parent, *folders) for name in names]
     found = next(filter(os.path.exists, places), places[0])
     return Path(os.path.abspath(found))  # noqa: PTH100 (links keep their names)

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mrsclass.batch.anonymous import anonymised
-from mrsclass.batch.cases import Case, PathLike, Plan, shared_depth, some_of
+from mrsclass.batch.cases import Case, PathLike, Plan, readable, shared_depth, some_of
 from mrsclass.batch.joining import with_labels, with_overrides
 from mrsclass.batch.manifest import PATH_HEADERS, manifest_cases
 from mrsclass.batch.processed import has_spectra, table_cases, xml_cases
@@ -174,15 +174,17 @@ def is_table(path: Path) -> bool:
 def _with_unique_ids(cases: list[Case]) -> list[Case]:
     """Tell equal ids apart by their folders, else by their extensions, else by a number."""
     namesakes: dict[str, list[int]] = defaultdict(list)
-    for row, case in enumerate(cases):
-        namesakes[case.case_id.strip()].append(row)
-    ids = [case.case_id.strip() for case in cases]
+    ids = [readable(case.case_id.strip()) for case in cases]
+    for row, name in enumerate(ids):
+        namesakes[name].append(row)
     for rows in (rows for rows in namesakes.values() if len(rows) > 1):
         shared = shared_depth(cases[row] for row in rows)
         paths = {}
         for row in rows:
             parts, depth = cases[row].path.parts, cases[row].source.count("/") + 1
-            paths[row] = "/".join(parts[max(1, min(shared, len(parts) - depth)) :])
+            paths[row] = readable(
+                "/".join(parts[max(1, min(shared, len(parts) - depth)) :]).strip()
+            )
         stems = Counter(map(naming.without_extension, paths.values()))
         for row, path in paths.items():
             stem = naming.without_extension(path)

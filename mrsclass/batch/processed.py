@@ -52,7 +52,7 @@ def table_cases(table: Table, *, label: str | None, group: str | None) -> Plan:
         ppm = table.numbers(axis)
         if np.isnan(ppm).any():
             raise table.error(int(np.isnan(ppm).argmax()), axis, "give every row its shift")
-        cohort = Cohort(np.array([table.numbers(name) for name in names]), case_ids=names)
+        cohort = Cohort(table.matrix(names).T, case_ids=names)
     else:
         cohort = table_cohort(table, label=label, group=group)
         ppm = np.array(list(map(header_ppm, cohort.feature_names)), float)

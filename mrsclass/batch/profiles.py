@@ -37,16 +37,19 @@ _CASES_FOR_THE_RULE = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Fitting:
-    """How a batch is fitted. See `mrsclass.quantify` for all but `metabolites`.
+    """How a batch is fitted. See `mrsclass.quantify` for the other fields.
 
     Attributes
     ----------
     metabolites
         ``"measurable"`` for the paediatric study's rule, ``"all"``, or the names of the columns.
+    units
+        Rows in other units are under review. By default the commonest are expected.
     """
 
     basis: PathLike | None = None
     metabolites: str | Sequence[str] = "measurable"
+    units: str | None = None
     water_scaling: bool = True
     water_mm: float | None = None
     attenuation: float | None = None
@@ -72,7 +75,7 @@ def profiles_batch(request: Request, protocol: ProtocolLike, fitting: Fitting) -
     """Plan what `quantify_scans` does."""
     protocol = Protocol.load(protocol)
     options = {name: value for name, value in asdict(fitting).items() if value is not None}
-    metabolites = options.pop("metabolites")
+    metabolites, units = options.pop("metabolites"), options.pop("units", None)
     if isinstance(metabolites, str) and metabolites not in ("measurable", "all"):
         raise InputError(f"metabolites is {metabolites!r}; use measurable, all or a list of names")
     recorded = {**options, "basis": None}
@@ -86,7 +89,7 @@ def profiles_batch(request: Request, protocol: ProtocolLike, fitting: Fitting) -
     return Batch(
         Plan(list(map(_only_raw, plan.cases)), plan.notes, plan.files + files),
         partial(measure_scans, measure),
-        partial(_assemble, protocol.to_toml(), metabolites, recorded),
+        partial(_assemble, protocol.to_toml(), metabolites, units, recorded),
         f"{protocol} {request.given} {recorded}",
         request.workers,
         _SCANS_IN_A_CHUNK,
@@ -95,11 +98,19 @@ def profiles_batch(request: Request, protocol: ProtocolLike, fitting: Fitting) -
 
 
 def profiles_cohort(
-    profiles: Sequence["Profile"], metabolites: str | Sequence[str] = "all"
+    profiles: Sequence["Profile"],
+    metabolites: str | Sequence[str] = "all",
+    *,
+    units: str | None = None,
+    protocol: ProtocolLike = None,
 ) -> Cohort:
-    """The cohort of profiles that are in memory, with ids that count from 1."""
+    """The cohort of profiles that are in memory, with ids that count from 1.
+
+    A model trained on it takes raw scans only if it is told the `protocol` that made them.
+    """
     results = list(map(_result, profiles))
-    return _assemble(None, metabolites, {}, numbered(results), results).cohort
+    toml = None if protocol is None else Protocol.load(protocol).to_toml()
+    return _assemble(toml, metabolites, units, {}, numbered(results, toml), results).cohort
 
 
 def _only_raw(case: Case) -> Case:
@@ -144,6 +155,7 @@ def _small(curves: "Curves") -> Array:
 def _assemble(
     protocol: str | None,
     metabolites: str | Sequence[str],
+    units: str | None,
     recorded: dict[str, Any],
     plan: Plan,
     results: Sequence[Result],
@@ -152,9 +164,9 @@ def _assemble(
     if excluded:
         note = f"measurable in under two cases, so not features: {', '.join(excluded)}"
         plan = replace(plan, notes=(*plan.notes, note))
-    units = Counter(result.units for result in results if result.units)
-    usual = max(units, key=lambda unit: (units[unit], unit), default="")
-    rows = [_row(result, names, excluded, usual) for result in results]
+    counts = Counter(result.units for result in results if result.units)
+    units = units or max(counts, key=lambda unit: (counts[unit], unit), default="")
+    rows = [_row(result, names, excluded, units) for result in results]
     metadata = {"kind": "metabolites", **recorded}
     cohort = scan_cohort(
         plan, rows, len(names), feature_names=names, protocol=protocol, metadata=metadata
@@ -192,7 +204,7 @@ def _row(result: Result, names: list[str], excluded: list[str], units: str) -> R
     reasons = result.reasons
     if result.units != units:
         reasons += (
-            f"its values are in {result.units} and most others in {units}, since mM needs a "
+            f"its values are in {result.units} and not in the table's {units}, since mM needs a "
             "water scan; add the missing water scans, or use --no-water-scaling",
         )
     values = np.array([found.get(name, np.nan) for name in names])

@@ -68,9 +68,10 @@ def spectrum_result(spectrum: Spectrum) -> Result:
     )
 
 
-def numbered(results: Sequence[Result]) -> Plan:
+def numbered(results: Sequence[Result], protocol: str | None) -> Plan:
     """The plan for results that came from no file: their ids count from 1."""
-    return Plan([Case(str(n), "", Path(), (), result=r) for n, r in enumerate(results, 1)])
+    blank = Case("", "", Path(), (), protocol=protocol)
+    return Plan([replace(blank, case_id=str(n), result=r) for n, r in enumerate(results, 1)])
 
 
 def scan_cohort(plan: Plan, results: Sequence[Result], features: int, **rest: Any) -> Cohort:

@@ -67,10 +67,14 @@ def spectra_batch(request: Request, protocol: ProtocolLike = None) -> Batch:
     )
 
 
-def spectra_cohort(spectra: Sequence[Spectrum]) -> Cohort:
-    """The cohort of spectra that are in memory, with ids that count from 1."""
+def spectra_cohort(spectra: Sequence[Spectrum], *, protocol: ProtocolLike = None) -> Cohort:
+    """The cohort of spectra that are in memory, with ids that count from 1.
+
+    A model trained on it takes raw scans only if it is told the `protocol` that made them.
+    """
     results = list(map(spectrum_result, spectra))
-    return _assemble("", numbered(results), results).cohort
+    toml = None if protocol is None else Protocol.load(protocol).to_toml()
+    return _assemble(toml, numbered(results, toml), results).cohort
 
 
 def _measure(protocol: Protocol, fids: list[Fid], overrides: list[Override | None]) -> list[Result]:
@@ -92,7 +96,7 @@ def _imported(case: Case, request: Request) -> Case:
     return replace(case, result=result)
 
 
-def _assemble(protocol: str, plan: Plan, results: Sequence[Result]) -> Outcome:
+def _assemble(protocol: str | None, plan: Plan, results: Sequence[Result]) -> Outcome:
     pairs = zip(plan.cases, results, strict=True)
     used = {c.protocol if c.result else protocol for c, r in pairs if r.values is not None}
     if len(used) > 1:

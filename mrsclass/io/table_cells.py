@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -18,6 +17,9 @@ from mrsclass.core import ReadError
 MAX_TABLE_BYTES = 500_000_000
 MAX_CELLS = 50_000_000
 
+# Joins the cells of a row: ASCII's unit separator.
+BETWEEN = "\x1f"
+
 Row: TypeAlias = tuple[int, list[str]]
 
 # In order of preference: a comma may be a decimal mark, and a space part of any cell.
@@ -25,7 +27,6 @@ _SEPARATORS = "\t;|, "
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", *_OTHER_SPREADSHEETS)
 _END = "\uffff"  # A last line, which an unclosed quote swallows. No text holds it.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ def layouts(path: Path) -> list[Layout]:
     content = path.read_bytes()
     if content.startswith(b"PK\x03\x04"):
         return _sheets(path, content)
-    text = _decode(path, content)
+    # Unlike text, bytes are split only at line ends that a table can have.
+    text = _decode(path, content).replace(BETWEEN, " ").encode().splitlines(keepends=True)
     return [Layout(partial(_text_rows, path, text, mark), mark) for mark in _SEPARATORS]
 
 
@@ -68,8 +70,8 @@ def _decode(path: Path, content: bytes) -> str:
     return text
 
 
-def _text_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
-    lines = (line[0] for line in _LINE.finditer(text))
+def _text_rows(path: Path, text: list[bytes], separator: str) -> Iterator[Row]:
+    lines = (line.decode() for line in text)
     reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
     start = 1
     try:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ from mrsclass.core import GRID_PPM, Array, Cohort, InputError, ReadError
 from mrsclass.core.cohort import STATUSES
 from mrsclass.io.atomic import atomic_path
 from mrsclass.io.table_cases import CASE_HEADERS, ROW_NUMBERS, CaseColumns, known_text, unique_ids
-from mrsclass.io.tables import Table, column_key, read_table, write_table
+from mrsclass.io.table_grid import column_key
+from mrsclass.io.tables import Table, read_table, write_table
 
 FORMAT = "mrsclass table"
 FORMAT_VERSION = 1
@@ -80,12 +80,12 @@ def table_cohort(table: Table, *, label: str | None = None, group: str | None = 
     """The cohort in a table that is already read."""
     path, who = table.path, CaseColumns.of(table, label, group)
     sidecar = read_sidecar(path)
-    names, notes = _feature_headers(table, who, sidecar.get("features", ()))
+    names, notes = _feature_headers(table, who, set(sidecar.get("features", ())))
     ppm = _axis(names, sidecar)
     if ppm is not None and len(set(np.diff(ppm) > 0)) > 1:  # Sorted as text, perhaps.
         order = np.argsort(-ppm)
         names, ppm = [names[column] for column in order], ppm[order]
-    X = np.column_stack([table.numbers(name) for name in names])
+    X = table.matrix(names)
     if ppm is None and (points := sum(n.lower().startswith("ppm") for n in names)) > len(names) / 2:
         notes.append(f"only {points} of {len(names)} features are ppm columns, so there is no axis")
 
@@ -169,7 +169,7 @@ def _is_feature(header: str) -> bool:
 
 
 def _feature_headers(
-    table: Table, who: CaseColumns, listed: Sequence[str]
+    table: Table, who: CaseColumns, listed: set[str]
 ) -> tuple[list[str], list[str]]:
     """The columns that are features, and notes on those that were left out."""
     others = [h for h in table.columns if _is_feature(h) and h not in (who.label, who.group)]

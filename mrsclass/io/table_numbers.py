@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrsclass.core import Array
+from mrsclass.io.table_cells import BETWEEN
 
 GAPS = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a", "-", "–", "—", "?", "."})
 
 # Typographic minus signs, and the spaces and apostrophes that group thousands.
 _TYPOGRAPHY = str.maketrans("−–", "--", "\u00a0\u202f\u2009'’")
 _SPACED_THOUSANDS = re.compile(r"[+-]?\d{1,3}( \d{3})+([.,]\d*)?")
+_COMMA_IN_NUMBER = re.compile(r",(?<=\d,)\d")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
@@ -30,42 +32,44 @@ class Notation:
     grouping: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, columns: Sequence[Sequence[str]], separator: str) -> "Notation":
-        """Learn from the numbers that can be read in only one way."""
+    def of(cls, rows: Sequence[str], separator: str) -> "Notation":
+        """Learn from the numbers, in rows joined by `BETWEEN`, that can be read in one way only."""
         decimal, grouping = set[str](), set[str]()
-        for column in columns:
-            text = "".join(column)
-            marks = {mark for mark in ".," if mark in text}
-            for cell in column:
-                if marks <= decimal:
-                    break
-                if _EITHER.fullmatch(cell := _tidy(cell)):
-                    continue
-                if _PLAIN.fullmatch(cell):
-                    decimal.update(marks.intersection(cell))
-                elif grouped := _GROUPED.fullmatch(cell):
-                    grouping.add(grouped[1])
-                    decimal.update(marks.intersection(cell) - {grouped[1]})
+        for row in rows:
+            for mark in {mark for mark in ".," if mark in row} - decimal:
+                for cell in [_tidy(cell) for cell in row.split(BETWEEN) if mark in cell]:
+                    if _EITHER.fullmatch(cell):
+                        continue
+                    if _PLAIN.fullmatch(cell):
+                        decimal.add(mark)
+                    elif grouped := _GROUPED.fullmatch(cell):
+                        (grouping if mark == grouped[1] else decimal).add(mark)
         if not decimal:
             # Spreadsheets separate by semicolons where the comma is their decimal mark.
-            commas = any("," in cell for column in columns for cell in column)
-            decimal = {"," if commas and separator == ";" else "."} - grouping
+            by_comma = separator == ";" and any(map(_COMMA_IN_NUMBER.search, rows))
+            decimal = {"," if by_comma else "."} - grouping
         return cls(frozenset(decimal), frozenset(grouping))
 
-    def column(self, cells: Sequence[str]) -> Array | None:
-        """All of `cells` at once, or None if any of them needs a closer look."""
-        if len(self.decimal) != 1:
+    def block(self, rows: Sequence[str], positions: Sequence[int]) -> Array | None:
+        """Columns of `rows` all at once, or None if any cell needs a closer look."""
+        if len(self.decimal) != 1 or self.decimal & self.grouping:
             return None
-        if "," in self.decimal:
-            if "." in "".join(cells):
-                return None
-            cells = [cell.replace(",", ".") for cell in cells]
         try:
-            values = np.array([cell or "nan" for cell in cells] if "" in cells else cells, float)
+            lines = map(self._plain, rows)
+            values = np.loadtxt(lines, comments=None, delimiter=BETWEEN, usecols=positions, ndmin=2)
         except ValueError:
             return None
-        # Python reads 1_2 as twelve.
-        return None if np.isinf(values).any() or "_" in "".join(cells) else values
+        return None if np.isinf(values).any() else values
+
+    def _plain(self, row: str) -> str:
+        """A row as NumPy reads numbers. A mark that is not decimal makes it fail."""
+        row = row.replace("\n", " ").replace("\r", " ")
+        if "," in self.decimal:
+            row = row.replace(".", "?").replace(",", ".")
+        row = f"{BETWEEN}{row}{BETWEEN}"
+        for gap in (f"{BETWEEN}{BETWEEN}", f"{BETWEEN}NA{BETWEEN}") * 2:  # Neighbours overlap.
+            row = row.replace(gap, f"{BETWEEN}nan{BETWEEN}")
+        return row[1:-1]
 
     def number(self, cell: str) -> float:
         """One cell; NaN for a gap. Raises ValueError for anything but a finite number."""

@@ -3,39 +3,46 @@
 import csv
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from heapq import nlargest
 from itertools import chain, islice
 from pathlib import Path
-from statistics import median
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from mrsclass.core import Array, InputError, ReadError
 from mrsclass.io.atomic import atomic_path
-from mrsclass.io.table_cells import MAX_CELLS, Layout, Row, layouts
+from mrsclass.io.table_cells import BETWEEN
+from mrsclass.io.table_grid import column_key, find_grid
 from mrsclass.io.table_numbers import GAPS, AmbiguousNumberError, Notation, is_number
 
-_ROWS_SEARCHED_FOR_HEADER = 60
 _CELLS_WRITTEN_AT_ONCE = 200_000
-_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|median|```", re.IGNORECASE)
+# Text stands in the first columns, which can be had without splitting whole rows.
+_LEADING_COLUMNS = 64
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-
-
-def column_key(name: str) -> str:
-    """The form in which headers are compared: ``Case ID`` and ``case_id`` are the same."""
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of text under their headers, with the line of each row for messages."""
+    """Cells of text under headers.
+
+    Attributes
+    ----------
+    columns
+        The position of each header.
+    rows
+        Each row's cells, joined by `BETWEEN`: a fraction of the memory that lists would take.
+    lines
+        Where each row is in the file, for messages.
+    """
 
     path: Path
-    columns: dict[str, Sequence[str]]
+    columns: dict[str, int]
+    rows: Sequence[str] = field(repr=False)
     lines: Sequence[int]
     separator: str = ","
 
@@ -61,18 +68,18 @@ class Table:
         return header
 
     def text(self, header: str | None) -> list[str]:
-        """A column without outer spaces; empty cells if `header` is None."""
+        """A column without outer spaces, its accents composed; empty cells if `header` is None."""
         if header is None:
             return [""] * len(self)
-        return [_unescaped(cell.strip()) for cell in self.columns[header]]
+        return [_unescaped(normalize("NFC", cell.strip())) for cell in self._cells(header)]
 
     def numbers(self, header: str | None) -> Array:
         """A column as floats, with NaN for a gap and throughout if `header` is None."""
         if header is None:
             return np.full(len(self), np.nan)
-        cells = self.columns[header]
-        if (values := self._notation.column(cells)) is not None:
-            return values
+        cells = self._cells(header)
+        if (values := self._notation.block(cells, [0])) is not None:
+            return values[:, 0]
         values = np.empty(len(self))
         for row, cell in enumerate(cells):
             try:
@@ -84,15 +91,39 @@ class Table:
                 raise self.error(row, header, "give a number or leave it empty") from None
         return values
 
+    def matrix(self, headers: Sequence[str]) -> Array:
+        """Many columns as `numbers` gives them, (rows, headers), but far more quickly."""
+        values = self._notation.block(self.rows, [self.columns[header] for header in headers])
+        return np.column_stack(list(map(self.numbers, headers))) if values is None else values
+
     def is_text(self, header: str) -> bool:
         """Whether a column holds words and not a single number."""
-        cells = self.columns[header]
+        if any(is_number(row[self.columns[header]]) for row in self._fullest_rows):
+            return False
+        cells = self._cells(header)
         return not any(map(is_number, cells)) and any(c.strip().lower() not in GAPS for c in cells)
 
     def error(self, row: int, header: str, remedy: str) -> ReadError:
         """The error for one cell."""
-        cell = self.columns[header][row].strip()[:60]
+        cell = self._cells(header)[row].strip()[:60]
         return ReadError(f"{self.path}, line {self.lines[row]}: {header} is {cell!r}; {remedy}")
+
+    def _cells(self, header: str) -> Sequence[str]:
+        position = self.columns[header]
+        return (self._leading if position < _LEADING_COLUMNS else self._every)[position]
+
+    @cached_property
+    def _leading(self) -> list[tuple[str, ...]]:
+        rows = (row.split(BETWEEN, _LEADING_COLUMNS)[:_LEADING_COLUMNS] for row in self.rows)
+        return list(zip(*rows, strict=True))
+
+    @cached_property
+    def _every(self) -> list[tuple[str, ...]]:
+        return list(zip(*(row.split(BETWEEN) for row in self.rows), strict=True))
+
+    @cached_property
+    def _fullest_rows(self) -> list[list[str]]:
+        return [row.split(BETWEEN) for row in nlargest(20, self.rows, key=len)]
 
     @cached_property
     def _headers(self) -> dict[str, list[str]]:
@@ -103,7 +134,7 @@ class Table:
 
     @cached_property
     def _notation(self) -> Notation:
-        return Notation.of(list(self.columns.values()), self.separator)
+        return Notation.of(self.rows, self.separator)
 
 
 def read_table(path: str | os.PathLike[str], *, expect: Iterable[str] = ("case_id",)) -> Table:
@@ -113,86 +144,10 @@ def read_table(path: str | os.PathLike[str], *, expect: Iterable[str] = ("case_i
     above it. Empty rows and columns, repeated headers, a row of units, and totals and notes
     below the table are dropped. A column without a header is named ``column <position>``.
     """
-    path, keys = Path(path), set(map(column_key, expect))
-    found = [(*best, layout) for layout in layouts(path) if (best := _header(layout, keys))]
-    if not found:
-        raise ReadError(f"{path} is empty; give a table with a header and a row per case")
-    _, (start, header), layout = max(found, key=lambda candidate: candidate[0])
-    rows = _body((row for row in layout.rows() if row[0] > start), header)
-    if not rows:
-        raise ReadError(f"{path} has no rows under its header; add a row per case")
-    columns = _columns(path, header, rows, layout.separator)
-    return Table(path, columns, [line for line, _ in rows], layout.separator)
-
-
-def _filled(cells: Sequence[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
-
-
-def _header(layout: Layout, keys: set[str]) -> tuple[tuple[float, ...], Row] | None:
-    """The likeliest header row, after a score of how much `layout` looks like the table."""
-    rows: list[Row] = []
-    try:
-        rows.extend(r for r in islice(layout.rows(), _ROWS_SEARCHED_FOR_HEADER) if _filled(r[1]))
-    except ReadError:
-        # It is met again if the rows before it show that this is the table.
-        if not rows:
-            raise
-    if not rows:
-        return None
-    usual = median(_filled(cells) for _, cells in rows)
-    wide = [row for row in rows if _filled(row[1]) > usual / 2]
-    known = [len(keys.intersection(map(column_key, cells))) for _, cells in wide]
-    header = wide[known.index(max(known))]
-    width = len(header[1])
-    alike = sum(len(cells) == width for line, cells in rows if line >= header[0])
-    if layout.separator == " " and any(len(c) != width for line, c in rows if line > header[0]):
-        return None
-    return (max(known), alike * (width > 1)), header
-
-
-def _body(rows: Iterator[Row], header: list[str]) -> list[Row]:
-    kept = [row for row in rows if any(map(str.strip, row[1])) and row[1] != header]
-    # A note is a lone cell, and the last ones are set off from the table by an empty row.
-    notes = len(kept)
-    while _filled(header) > 1 and notes > 1 and _filled(kept[notes - 1][1]) == 1:
-        notes -= 1
-        if kept[notes][0] > kept[notes - 1][0] + 1:
-            del kept[notes:]
-    while kept and _SUMMARY.fullmatch(next(filter(None, map(str.strip, kept[-1][1])))):
-        kept.pop()
-    # A row of units has no id and no number, above a row that has both.
-    if len(kept) > 1:
-        first, second = (cells for _, cells in kept[:2])
-        is_bare = not (first[0].strip() or any(map(is_number, first)))
-        if is_bare and second[0].strip() and any(map(is_number, second)):
-            del kept[0]
-    return kept
-
-
-def _columns(
-    path: Path, header: list[str], rows: list[Row], separator: str
-) -> dict[str, Sequence[str]]:
-    width = len(header)
-    for line, cells in rows:
-        if separator and _filled(cells[width:]):
-            raise ReadError(
-                f"{path}, line {line}: {len(cells)} cells under {width} headers; "
-                f"put quotes around any cell that holds {separator!r}"
-            )
-    width = width if separator else max(width, *(len(cells) for _, cells in rows))
-    if width * len(rows) > MAX_CELLS:
-        raise ReadError(f"{path} has over {MAX_CELLS:,} cells; split it")
-    padded = (cells[:width] + [""] * (width - len(cells)) for _, cells in [(0, header), *rows])
-    named = [
-        (_unescaped(" ".join(column[0].split())) or f"column {position}", column[1:])
-        for position, column in enumerate(zip(*padded, strict=True), 1)
-        if any(map(str.strip, column))
-    ]
-    name, count = Counter(name for name, _ in named).most_common(1)[0]
-    if count > 1:
-        raise ReadError(f"{path} has {count} columns named {name!r}; rename or remove the extra")
-    return dict(named)
+    path = Path(path)
+    grid = find_grid(path, set(map(column_key, expect)))
+    names = [_unescaped(name) for name in grid.columns]
+    return Table(path, dict(zip(names, grid.columns.values(), strict=True)), *grid[1:])
 
 
 def write_table(path: str | os.PathLike[str], columns: Any) -> None:

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
@@ -40,6 +41,13 @@ def test_equal_names_get_distinct_ids(add, clinic):
     assert set(cohort.case_ids) == {"x.rda", "x.SDAT", "a/y", "b/y"}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_is_not_utf8(add, clinic, cli, tmp_path):
+    add("a.rda").rename(clinic / os.fsdecode(b"M\xfcller.rda"))
+    assert cli("convert", clinic, "-o", tmp_path / "s.csv")[0] == 0
+    assert mc.read_cohort(tmp_path / "s.csv").case_ids[0] == r"M\xfcller"
+
+
 def test_labels_join_on_ids_folders_and_names(add, clinic, table):
     names = "007.rda 7.rda p1/a.rda p1/b.rda site/Müller/c.rda site/e_act.rda p2/7.rda u.rda"
     for name in names.split():
@@ -53,8 +61,8 @@ def test_labels_join_on_ids_folders_and_names(add, clinic, table):
     patients = column(cohort, "patients")
     assert (patients["p1/a"], len(set(patients.values()))) == (patients["p1/b"], 7)
     assert set(cohort.status) == {"ok"}
-    assert "1 rows of the labels table match no case: gone" in cohort.notes
-    assert "1 of 8 cases have no label" in cohort.notes
+    assert "rows of the labels table that match no case: gone" in cohort.notes
+    assert "1 of 8 cases have no label: u" in cohort.notes
 
 
 def test_a_name_that_two_sites_use_is_a_doubt(add, clinic, table):

@@ -104,6 +104,19 @@ def test_a_wrong_cell_is_named(tmp_path, text, message):
         cohort_from(tmp_path, text)
 
 
+@pytest.mark.parametrize("gap", ["", "NA", "n/a"])
+@pytest.mark.parametrize("mark", [".", ","])
+def test_a_wide_table_with_gaps_and_text_at_its_end(tmp_path, mark, gap):
+    X = np.arange(300).reshape(3, 100) / 8
+    X[1, [0, 70, 71, 72, 99]] = np.nan
+    rows = [";".join(map(str, row)).replace(".", mark).replace("nan", gap) for row in X]
+    header = ";".join(f"f{column}" for column in range(100))
+    text = f"{header};Label\n" + "".join(f"{row};a.b\n" for row in rows)
+    cohort = cohort_from(tmp_path, text)
+    np.testing.assert_array_equal(cohort.X, X)
+    assert cohort.class_counts == {"a.b": 3}
+
+
 def test_a_feature_that_would_not_come_back_is_refused(tmp_path):
     with pytest.raises(InputError, match="'Status'"):
         write_cohort(Cohort(np.eye(2), feature_names=["a", "Status"]), tmp_path / "t.csv")

@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -31,6 +33,7 @@ EXPECTED = (["007", "7"], ["Méningiome", "low grade"], [1234.5, -0.25])
         *(CLEAN.replace(",", mark).encode() for mark in (";", "\t", "|", ", ")),
         *(CLEAN.replace("\n", end).encode() for end in ("\r\n", "\r", "\n,,\n", ",,\n")),
         CLEAN.replace("low grade", '"low grade"').replace(",", "  ").encode(),
+        normalize("NFD", CLEAN).encode(),
         SEMICOLONS.encode(),
         SEMICOLONS.replace("1234,5", "1.234,5").replace("-", "−").encode(),
         CLEAN.replace("1234.5", '"1,234.5"').encode(),
@@ -115,7 +118,10 @@ def test_a_data_frame_is_written_with_empty_gaps(tmp_path):
     )
 )
 def test_any_text_and_number_round_trips(tmp_path, rows):
-    texts, numbers = [text.strip() for text, _ in rows], [number for _, number in rows]
+    texts, numbers = (
+        [normalize("NFC", text.strip()) for text, _ in rows],
+        [number for _, number in rows],
+    )
     write_table(tmp_path / "t.csv", {"case_id": range(len(rows)), "label": texts, "x": numbers})
     _, labels, x = contents(tmp_path / "t.csv")
     assert labels == texts
