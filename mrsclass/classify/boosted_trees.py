@@ -41,15 +41,13 @@ def _samme(
 class AdaBoost(Classifier):
     """SAMME over stumps, as in scikit-learn. For AdaBoost.M1 see `AdaBoostM1`."""
 
+    gives_probabilities = False
+
     n_estimators: int = 200
     learning_rate: float = 1.0
     max_depth: int | None = 1
     balanced: bool = False
     random_state: int | None = 0
-
-    @property
-    def gives_probabilities(self) -> bool:
-        return False
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         grow = Grower(cases, rng, max_depth=self.max_depth).grow
@@ -60,14 +58,12 @@ class AdaBoost(Classifier):
 class RusBoost(Classifier):
     """SAMME in which each tree sees every class cut down at random to the smallest's size."""
 
+    gives_probabilities = False
+
     n_estimators: int = 30
     learning_rate: float = 0.1
     max_leaf_nodes: int | None = 21
     random_state: int | None = 0
-
-    @property
-    def gives_probabilities(self) -> bool:
-        return False
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         grow = Grower(cases, rng, max_leaf_nodes=self.max_leaf_nodes).grow

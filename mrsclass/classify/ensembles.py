@@ -56,11 +56,9 @@ class AdaBoostM1(_Ensemble):
     if it is the first. Scores are shares of the vote.
     """
 
-    rounds: int = 100
+    gives_probabilities = False
 
-    @property
-    def gives_probabilities(self) -> bool:
-        return False
+    rounds: int = 100
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         learner, members, votes = as_learner(self.estimator), [], []

@@ -18,18 +18,13 @@ class KohonenMap(Classifier):
     moved it one by one. A case gets the class vector of the nearest unit.
     """
 
+    needs_scaling = True
+    gives_probabilities = False
+
     grid: int = 5
     epochs: int = 100
     balanced: bool = False
     random_state: int | None = 0
-
-    @property
-    def needs_scaling(self) -> bool:
-        return True
-
-    @property
-    def gives_probabilities(self) -> bool:
-        return False
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         X, labels, units = cases.centred, cases.members.T, self.grid**2

@@ -63,15 +63,13 @@ class Live(Predictor):
 class Foreign(Classifier):
     """Any scikit-learn classifier as the member of an ensemble."""
 
+    needs_scaling = True
+
     estimator: Any
 
     @property
     def takes_weights(self) -> bool:  # type: ignore[override]
         return has_fit_parameter(self.estimator, "sample_weight")
-
-    @property
-    def needs_scaling(self) -> bool:
-        return True
 
     @property
     def gives_probabilities(self) -> bool:

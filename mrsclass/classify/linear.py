@@ -24,15 +24,11 @@ def _margins(solver: Any, cases: Cases, weights: Array) -> Predictor:
     return Affine(found.weights, found.offset - cases.centre @ found.weights)
 
 
-class _Linear(Classifier):
-    @property
-    def needs_scaling(self) -> bool:
-        return True
-
-
 @parameters
-class Logistic(_Linear):
+class Logistic(Classifier):
     """Multinomial logistic regression with a ridge penalty of strength 1 / `C`."""
+
+    needs_scaling = True
 
     C: float = 1.0
     balanced: bool = False
@@ -42,8 +38,10 @@ class Logistic(_Linear):
 
 
 @parameters
-class LinearSvm(_Linear):
+class LinearSvm(Classifier):
     """LIBLINEAR's SVM, one against the rest. `probability` calibrates on five inner folds."""
+
+    needs_scaling = True
 
     C: float = 1.0
     penalty: str = "l2"
@@ -71,8 +69,10 @@ class LinearSvm(_Linear):
 
 
 @parameters
-class Sgd(_Linear):
+class Sgd(Classifier):
     """Elastic-net logistic regression by stochastic gradients, calibrated on five inner folds."""
+
+    needs_scaling = True
 
     alpha: float = 0.1
     l1_ratio: float = 0.15

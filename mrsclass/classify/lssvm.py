@@ -1,7 +1,6 @@
 """The least-squares SVM, tuned by the Bayesian evidence instead of by cross-validation."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -58,13 +57,10 @@ class BayesianLsSvm(Classifier):
     noise plus the mean posterior variance.
     """
 
-    takes_weights: ClassVar[bool] = False
+    takes_weights = False
+    uses_distances = True
 
     random_state: int | None = 0
-
-    @property
-    def uses_distances(self) -> bool:
-        return True
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         # A case drawn twice would pass for proof that the labels hold no noise.

@@ -1,7 +1,6 @@
 """Nearest-neighbour votes, on the features or on their principal components."""
 
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -16,18 +15,12 @@ from mrsclass.predictors import Chain, Neighbours, Predictor
 class Knn(Classifier):
     """The vote of the nearest training cases, with `weights` "uniform" or by "distance"."""
 
-    takes_weights: ClassVar[bool] = False
+    takes_weights = False
+    uses_distances = True
+    gives_probabilities = False
 
     n_neighbors: int = 5
     weights: str = "uniform"
-
-    @property
-    def uses_distances(self) -> bool:
-        return True
-
-    @property
-    def gives_probabilities(self) -> bool:
-        return False
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         count = min(int(self.n_neighbors), len(cases))
@@ -38,19 +31,13 @@ class Knn(Classifier):
 class PcaKnn(Classifier):
     """Nearest neighbours on principal `components`: a count, or a share of the variance."""
 
-    takes_weights: ClassVar[bool] = False
+    takes_weights = False
+    needs_scaling = True
+    gives_probabilities = False
 
     components: int | float = 0.95
     n_neighbors: int = 5
     weights: str = "uniform"
-
-    @property
-    def needs_scaling(self) -> bool:
-        return True
-
-    @property
-    def gives_probabilities(self) -> bool:
-        return False
 
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         size = self.components

@@ -100,9 +100,7 @@ class Perceptron:
 class _Network(Classifier):
     hidden: int | float
 
-    @property
-    def needs_scaling(self) -> bool:
-        return True
+    needs_scaling = True
 
     def _units(self, cases: Cases) -> int:
         share = isinstance(self.hidden, float)

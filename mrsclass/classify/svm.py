@@ -21,6 +21,8 @@ class Svm(Classifier):
     that factor. With `probability`, margins are calibrated on five inner folds.
     """
 
+    needs_scaling = True
+
     C: float = 1.0
     kernel: str = "rbf"
     gamma: float | Literal["scale"] = "scale"
@@ -32,10 +34,6 @@ class Svm(Classifier):
     @property
     def uses_distances(self) -> bool:
         return self.kernel == "rbf"
-
-    @property
-    def needs_scaling(self) -> bool:
-        return True
 
     @property
     def gives_probabilities(self) -> bool:
