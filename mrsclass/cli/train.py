@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from mrsclass.cli import scan_options as scan
-from mrsclass.cli.evaluate import _merges as parse_merges
+from mrsclass.cli.evaluate import parse_merges as parse_merges
 from mrsclass.cli.options import Jobs, Scheduler, Seed
 from mrsclass.core import InputError
 
@@ -47,12 +47,13 @@ def run(
     if output.suffix.lower() != ".mrsmodel" or output.is_dir():
         raise InputError(f"the output is {output}; name a file that ends in .mrsmodel")
     from mrsclass.batch.cases import Plan
+    from mrsclass.cli.batch_output import printable
     from mrsclass.io import read_cohort
 
     cohort = read_cohort(table, label=label, group=group)
     Plan([], files=(table,)).protect([output])
     for note in cohort.notes:
-        typer.echo(f"Note: {note}")
+        typer.echo(printable(f"Note: {note}"))
     from mrsclass.model import train
 
     model = train(
@@ -71,4 +72,4 @@ def run(
         progress=True,
     )
     model.save(output)
-    typer.echo(f"{model}\nWrote {output}")
+    typer.echo("\n".join([*map(printable, repr(model).splitlines()), f"Wrote {output}"]))

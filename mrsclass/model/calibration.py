@@ -10,6 +10,8 @@ COVERAGE = 0.9
 #: With fewer patients than this, a class can never be ruled out at `COVERAGE`.
 FEWEST_PATIENTS = 9
 
+# The rest of the 10% is left for the good cases that are turned away as unsuitable.
+_MISSED = 0.08
 # Votes of 0 or 1 need a high floor; overconfident densities still rank cases far below it.
 _FLOORS = (1e-2, 1e-4, 1e-8, 1e-16)
 _LEAST_SLOPE = 1e-3
@@ -59,7 +61,7 @@ def conformal_thresholds(probabilities: Array, y: Array, weights: Array) -> Arra
         if round(counts.sum()) >= FEWEST_PATIENTS:
             order = np.argsort(own)
             # The new case is one more draw: it falls below the k-th of n in k/(n + 1) of draws.
-            allowed = np.floor((1 - COVERAGE) * (counts.sum() + 1) + 1e-9)
+            allowed = max(1, np.floor(_MISSED * (counts.sum() + 1) + 1e-9))
             rank = np.searchsorted(np.cumsum(counts[order]), allowed + 1e-9)
             thresholds[label] = own[order][rank - 1]
     return thresholds

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
 from mrsclass import features, predictors
 from mrsclass.core import Array
@@ -16,6 +17,7 @@ _AXES = 20
 _RIDGE = 0.3
 # A class's own variances count as much as the pooled ones at this many cases.
 _POOLED_CASES = 20
+_FEWEST_AMOUNTS = 4
 
 # NAA over choline and lipids. Nearly all tumours lie below these, and healthy brains above.
 _HEALTHY_SPECTRUM, _HEALTHY_PROFILE = 1.1, 0.85
@@ -28,7 +30,7 @@ def distance_guard(cases: Cases, seed: int) -> tuple[Guard, Array]:
     for split in fold_splits(cases.y, cases.patients, folds=5, seed=seed):
         held_out[split.test] = _fit_distance(cases.rows(split.train))(cases.X[split.test])[:, 0]
     # A quantile with a margin, where the maximum would let one odd case open the gate.
-    limit = np.quantile(held_out, 0.95) * (1.1 + 4 / len(held_out))
+    limit = np.quantile(held_out, 0.95) * (1.15 + 4 / len(held_out))
     reason = "it is unlike every training class"
     return Guard(_fit_distance(cases), max(float(limit), 1e-6), reason), held_out
 
@@ -46,7 +48,7 @@ def _fit_distance(cases: Cases) -> Predictor:
     sizes = members.sum(axis=0)[:, None]
     means = members.T @ X / sizes
     residuals = X - members @ means
-    axes = features.Pca(components=_AXES).fit(residuals).predictor_.weights  # type: ignore[attr-defined]
+    axes = randomized_svd(residuals, min(_AXES, *X.shape), n_iter=3, random_state=0)[2].T
     along = (residuals @ axes) ** 2
     across = ((residuals**2).sum(axis=1) - along.sum(axis=1)).clip(0)
     squares = np.column_stack([along, across / max(X.shape[1] - axes.shape[1], 1)])
@@ -56,6 +58,18 @@ def _fit_distance(cases: Cases) -> Predictor:
     variances += _RIDGE * (residuals**2).mean() + 1e-12 * ((X**2).mean() or 1)
     nearest = predictors.NearestClass(means, axes, variances[:, :-1], variances[:, -1])
     return Chain((*steps, nearest))
+
+
+def sign_guard(cases: Cases) -> Guard | None:
+    """The guard against negative amounts, as in a table of logarithms or z-scores.
+
+    They lie within a few standard deviations of skewed features, so distance misses them.
+    """
+    amounts = np.flatnonzero(~(cases.X < 0).any(axis=0))
+    if cases.ppm is not None or len(amounts) < _FEWEST_AMOUNTS:
+        return None
+    measure = Chain((predictors.Select(amounts), predictors.Negatives()))
+    return Guard(measure, 0.25, "features that were never negative in training are negative")
 
 
 def healthy_guard(cases: Cases) -> Guard | None:
@@ -85,8 +99,9 @@ def _spectrum_weights(ppm: Array) -> Array | None:
     if not (ppm.min() < min(centres) and max(centres) < ppm.max()):
         return None
     windows = features.PeakIntegrals(ppm, centres_ppm=centres, width_ppm=_WINDOW_PPM)
-    areas = windows.fit(np.zeros((1, len(ppm)))).predictor_.weights  # type: ignore[attr-defined]
-    naa, below, above, choline, by_choline, lipid, by_lipid = areas.T / _WINDOW_PPM
+    areas = windows.fit(np.zeros((1, len(ppm)))).predictor_
+    assert isinstance(areas, predictors.Affine)
+    naa, below, above, choline, by_choline, lipid, by_lipid = areas.weights.T / _WINDOW_PPM
     return np.column_stack([naa - (below + above) / 2, choline - by_choline, lipid - by_lipid])
 
 

@@ -1,5 +1,6 @@
 """Which regions or features drove an answer."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from mrsclass.model.prediction import Prediction
 
 _REGIONS = 27
 _MOST_FEATURES = 40
+_CASES_AT_ONCE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +34,20 @@ class Influence:
     effects: Array
 
 
-def influence(model: Model, answer: Prediction) -> Influence:
-    """Explain an answer that has probabilities.
+def influences(model: Model, answers: Sequence[Prediction]) -> Iterator[Influence]:
+    """Explain each of some answers that have probabilities."""
+    for start in range(0, len(answers), _CASES_AT_ONCE):
+        trials = [_trial(model, answer) for answer in answers[start : start + _CASES_AT_ONCE]]
+        logs = np.log(model.classifier(np.concatenate([X for *_, X in trials])) + 1e-300)
+        for (leader, rival, parts, _), own in zip(trials, np.split(logs, len(trials)), strict=True):
+            odds = own[:, leader] - own[:, rival]
+            yield Influence(leader, rival, parts, odds[0] - odds[1:])
 
-    Of a wide table, only the features that are furthest from the rival's mean towards the
-    leader's are tried.
+
+def _trial(model: Model, answer: Prediction) -> tuple[int, int, list[Array], Array]:
+    """The two likeliest classes, the parts, and the case whole and with each part replaced.
+
+    Of a wide table, only the features that lie furthest from the rival's mean are tried.
     """
     leader, rival = np.argsort([-share for share in answer.probabilities.values()])[:2]
     values, replacement = answer.values, model.means[rival]
@@ -49,6 +60,4 @@ def influence(model: Model, answer: Prediction) -> Influence:
     X = np.tile(values, (1 + len(parts), 1))
     for row, columns in enumerate(parts, start=1):
         X[row, columns] = replacement[columns]
-    logs = np.log(model.classifier(X) + 1e-300)
-    odds = logs[:, leader] - logs[:, rival]
-    return Influence(int(leader), int(rival), parts, odds[0] - odds[1:])
+    return int(leader), int(rival), parts, X

@@ -36,7 +36,7 @@ def cohort_of_scans(inputs: Inputs, scans: Any, basis: PathLike | None) -> Cohor
     from mrsclass.fitting import quantify
 
     profiles = quantify(list(scans), protocol=_protocol(inputs), **_fitting(inputs, basis))
-    return profiles_cohort(profiles, inputs.feature_names)
+    return profiles_cohort(profiles, inputs.feature_names, units=inputs.units or None)
 
 
 def _processed(inputs: Inputs, spectra: Sequence[Spectrum]) -> Cohort:
@@ -80,7 +80,11 @@ def cohorts_of_files(
     if others or request.manifest or not request.named:
         protocol, request = _protocol(inputs), replace(request, paths=others)
         if inputs.ppm is None:
-            fitting = Fitting(metabolites=inputs.feature_names, **_fitting(inputs, basis))
+            fitting = Fitting(
+                metabolites=inputs.feature_names,
+                units=inputs.units or None,
+                **_fitting(inputs, basis),
+            )
             batch = profiles_batch(request, protocol, fitting)
         else:
             batch = spectra_batch(request, protocol)

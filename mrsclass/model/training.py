@@ -18,7 +18,7 @@ from mrsclass.features import Imputer, freeze_features
 from mrsclass.model import calibration
 from mrsclass.model.card import Card
 from mrsclass.model.class_map import ClassMap
-from mrsclass.model.guards import distance_guard, healthy_guard
+from mrsclass.model.guards import distance_guard, healthy_guard, sign_guard
 from mrsclass.model.inputs import Inputs
 from mrsclass.model.model import Model
 from mrsclass.model.plan import Plan, plan_of_recipe, plan_of_winners
@@ -139,7 +139,7 @@ def _train(plan: Plan, folds: int, seed: int, workers: Workers) -> Model:
         inputs,
         classifier,
         thresholds,
-        guards=tuple(filter(None, (distance, healthy_guard(cases)))),
+        guards=tuple(filter(None, (distance, healthy_guard(cases), sign_guard(cases)))),
         means=np.array([rows.mean(axis=0) for rows in by_class]),
         spreads=np.array([rows.std(axis=0, ddof=1) for rows in by_class]),
         class_map=ClassMap.fit(probabilities, distances / distance.limit, cases.y),

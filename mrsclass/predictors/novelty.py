@@ -87,3 +87,11 @@ class Dominance(Predictor, kind="dominance"):
         sums = X @ self.weights
         least = self.floor * np.sqrt((X**2).mean(axis=1)) + np.finfo(float).tiny
         return sums[:, :1] / np.maximum(sums[:, 1:].clip(0).sum(axis=1), least)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Negatives(Predictor, kind="negatives"):
+    """The share of the inputs that are below zero."""
+
+    def __call__(self, X: Array) -> Array:
+        return (X < 0).mean(axis=1, keepdims=True)

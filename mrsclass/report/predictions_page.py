@@ -11,7 +11,7 @@ import numpy as np
 from mrsclass.core import Array
 from mrsclass.core.peaks import MAIN_PEAKS_PPM
 from mrsclass.model import Model, Prediction
-from mrsclass.model.influence import Influence, influence
+from mrsclass.model.influence import Influence, influences
 from mrsclass.report.page import COLOURS, write_page
 from mrsclass.report.svg import SUBPIXELS, Axis, Scale
 
@@ -31,7 +31,9 @@ def write_predictions_page(
 ) -> None:
     """Write a table of all `answers`, and a panel for each of the first `MOST_PANELS`."""
     spectra = None if model.inputs.ppm is None else _Spectra(model, model.inputs.ppm)
-    class_map = _Map(model)
+    class_map, drawn = _Map(model), answers[:MOST_PANELS]
+    scored = [answer for answer in drawn if answer.status in ("ok", "uncertain")]
+    grounds = dict(zip(scored, influences(model, scored), strict=True))
     write_page(
         path,
         "predictions.html",
@@ -43,7 +45,7 @@ def write_predictions_page(
         summary=status_summary(answers),
         answers=answers,
         verdict=verdict,
-        panels=[_panel(model, answer, spectra, class_map) for answer in answers[:MOST_PANELS]],
+        panels=[_panel(model, a, grounds.get(a), spectra, class_map) for a in drawn],
         spectra=spectra,
         class_map=class_map,
         height=_HEIGHT,
@@ -66,13 +68,16 @@ def verdict(answer: Prediction) -> str:
 
 
 def _panel(
-    model: Model, answer: Prediction, spectra: "_Spectra | None", class_map: "_Map"
+    model: Model,
+    answer: Prediction,
+    grounds: Influence | None,
+    spectra: "_Spectra | None",
+    class_map: "_Map",
 ) -> dict[str, Any]:
     panel: dict[str, Any] = dict.fromkeys(("curve", "features", "grounds", "regions", "place"))
     panel["answer"] = answer
     if answer.status == "failed":
         return panel
-    grounds = None if answer.status == "unsuitable" else influence(model, answer)
     if grounds:
         panel |= {"grounds": grounds, "place": class_map.place(answer)}
     if spectra:

@@ -8,9 +8,8 @@ from mrsclass import batch, simulation
 
 
 def spectra_of(scans):
-    cohort = batch.spectra_cohort(mc.process([scan.fid for scan in scans]))
+    cohort = batch.spectra_cohort(mc.process([scan.fid for scan in scans]), protocol="default")
     ids = [scan.case_id for scan in scans]
-    cohort = replace(cohort, protocol=mc.Protocol().to_toml())
     return replace(cohort, labels=[scan.label for scan in scans], case_ids=ids, sources=ids)
 
 

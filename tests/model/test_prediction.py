@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import mrsclass as mc
-from mrsclass import simulation
-from mrsclass.model.influence import influence
+from mrsclass import batch, simulation
+from mrsclass.model.influence import influences
 
 
 def statuses(answers):
@@ -71,7 +71,7 @@ def test_without_a_protocol_only_tables_are_taken(adults, clear):
     ],
 )
 def test_conditions_of_the_scan(model, clear, change, status, reason):
-    [answer] = model.predict(replace(mc.batch.spectra_cohort([mc.process(clear)]), **change))
+    [answer] = model.predict(replace(batch.spectra_cohort([mc.process(clear)]), **change))
     assert answer.status == status
     assert reason in "".join(answer.reasons)
     assert np.isnan(answer.probabilities["LGG"]) == (status in ("unsuitable", "failed"))
@@ -87,7 +87,7 @@ def test_inverted_spectra_noise_and_absurd_values_are_unsuitable(model, fresh, c
 
 
 def test_normal_brain_is_turned_away_unless_it_is_a_class(model, adults):
-    normal = mc.batch.spectra_cohort(mc.process([scan.fid for scan in simulation.normal(60)]))
+    normal = batch.spectra_cohort(mc.process([scan.fid for scan in simulation.normal(60)]))
     assert statuses(model.predict(normal)).count("ok") < 3
     labels = [*adults.labels, *["normal"] * 30]
     both = mc.Cohort(np.vstack([adults.X, normal.X[:30]]), labels, adults.ppm)
@@ -137,6 +137,32 @@ def test_the_region_that_differs_drives_the_answer():
     ppm, y = mc.core.GRID_PPM, np.arange(80) % 2
     X = np.random.default_rng(0).normal(size=(80, 190)) + 3 * y[:, None] * (abs(ppm - 3.5) < 0.05)
     model = mc.train(cohort := mc.Cohort(X, y, ppm), classifier="dlda")
-    grounds = influence(model, model.predict(cohort)[1])
+    _, grounds = influences(model, model.predict(cohort)[:2])
     assert model.classes[grounds.leader] == "1"
     assert ppm[grounds.parts[grounds.effects.argmax()]].mean() == pytest.approx(3.5, abs=0.1)
+
+
+def test_z_scores_given_to_a_model_of_amounts_are_unsuitable(blobs):
+    cohort = blobs(40, 40, features=20)
+    amounts = replace(cohort, X=np.exp(cohort.X))
+    model = mc.train(amounts, classifier="lda")
+    scores = (amounts.X - amounts.X.mean(axis=0)) / amounts.X.std(axis=0)
+    assert set(statuses(model.predict(replace(cohort, X=scores)))) == {"unsuitable"}
+
+
+def test_a_profile_model_fits_raw_scans_as_its_table_was_fitted(tmp_path):
+    scans = simulation.paediatric(16)
+    labels = simulation.write_clinic(scans, tmp_path)
+    cohort = mc.quantify_scans(tmp_path, labels=labels, water_mm=43300)
+    model = mc.train(cohort, classifier="dlda")
+    row = cohort.case_ids.tolist().index(scans[0].case_id)
+    [from_file] = model.predict_files(tmp_path / cohort.sources[row])
+    for answer in (from_file, model.predict(scans[0].fid)):
+        assert answer.values == pytest.approx(cohort.X[row], rel=0.02, abs=0.05)
+    assert "units" in model.predict(replace(scans[0].fid, water=None)).reasons[-1]
+    normal = model.predict([scan.fid for scan in simulation.normal(3)])
+    assert all("healthy brain" in answer.reasons[-1] for answer in normal)
+    with pytest.raises(mc.InputError, match="another basis or water scaling"):
+        model.predict(mc.quantify_scans(tmp_path / cohort.sources[row]))
+    with pytest.raises(mc.InputError, match="leave out --basis"):
+        model.predict(scans[0].fid, basis=labels)

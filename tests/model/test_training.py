@@ -42,7 +42,7 @@ def test_coupling_recovers_consistent_pairs():
     assert couple(np.column_stack(pairs)) == pytest.approx(shares)
 
 
-@pytest.mark.parametrize(("patients", "expected"), [(8, 0), (9, 0.01), (18, 0.01), (19, 0.02)])
+@pytest.mark.parametrize(("patients", "expected"), [(8, 0), (9, 0.01), (23, 0.01), (24, 0.02)])
 @pytest.mark.parametrize("rows", [1, 3])
 def test_thresholds_count_patients(patients, expected, rows):
     patient = np.repeat(np.arange(patients), rows)

@@ -1,0 +1,40 @@
+"""Files of format version 1 must give these answers in every later release."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mrsclass as mc
+from mrsclass.model import archive, prediction_columns
+from mrsclass.predictors import KINDS
+
+FOLDER = Path(__file__).with_name("version1")
+EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", ["spectra", "profiles"])
+def test_a_model_answers_as_it_did(name):
+    model = mc.load_model(FOLDER / f"{name}.mrsmodel")
+    found = prediction_columns(
+        model.predict_files([FOLDER / f"{name}.csv", FOLDER / "scan.nii.gz"])
+    )
+    for column in ("status", "prediction", "plausible"):
+        assert found[column] == EXPECTED[name][column]
+    for column in (f"p_{label}" for label in model.classes):
+        *table, scan = EXPECTED[name][column]
+        assert found[column][:-1] == pytest.approx(table, abs=1e-9, nan_ok=True)
+        # The raw scan goes through iterative fits, which differ a little between machines.
+        assert found[column][-1] == pytest.approx(scan, abs=0.01)
+
+
+def test_a_protocol_gives_the_spectrum_it_gave():
+    spectrum = mc.process(mc.read(FOLDER / "scan.nii.gz"), FOLDER / "protocol.toml")
+    assert spectrum.values == pytest.approx(EXPECTED["spectrum"], abs=1e-3)
+
+
+def test_every_kind_of_predictor_gives_the_scores_it_gave():
+    predictors = archive.read_archive(FOLDER / "predictors.zip", KINDS, repr)
+    X, scores = map(np.array, EXPECTED["predictors"].values())
+    assert np.array([predictor(X) for predictor in predictors]) == pytest.approx(scores, abs=1e-9)
