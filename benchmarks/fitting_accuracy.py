@@ -1,4 +1,4 @@
-"""Accuracy of `mrsclass.quantify` at its defaults: python -m benchmarks.fitting_accuracy [SEED...]"""
+"""Accuracy of fitting at its defaults: python -m benchmarks.fitting_accuracy [SEED...]"""
 
 import csv
 import sys

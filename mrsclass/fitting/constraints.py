@@ -35,7 +35,7 @@ RATIOS = (
     Ratio("MM17", _MM09, 0.375, 0.3),
     Ratio("MM20", _MM09, 1.5, 0.375),
     # Signals that are hard to tell from their neighbours in any tissue.
-    Ratio(OTHER_MACROMOLECULES, _MM09, 0.3, 0.5),
+    Ratio(OTHER_MACROMOLECULES, _MM09, 0.0, 0.6),
     Ratio(CREATINE_CORRECTION, _CREATINE, 0.0, 0.1),
     Ratio("PCr", _CREATINE, 0.5, 0.2),
     Ratio("PCh", ("GPC", "PCh"), 0.35, 0.25),
@@ -48,13 +48,15 @@ RATIOS = (
     Ratio("Cit", _CREATINE, 0.0, 0.05, 1.0),
     Ratio("Asp", _CREATINE, 0.25, 0.1, 0.2),
     Ratio("GABA", _CREATINE, 0.15, 0.07, 0.2),
-    Ratio("PEth", _CREATINE, 0.2, 0.07, 0.2),
+    Ratio("PEth", _CREATINE, 0.1, 0.12, 0.2),
     Ratio("Asc", _CREATINE, 0.12, 0.06, 0.2),
 )
 
 _NORMAL_CHOLINE_PER_NAA = 0.3
 # Each ratio follows Student's t, so data that contradict it loosen it.
 _DEGREES_OF_FREEDOM = 6
+# A ratio sets an amplitude if it gives more than this share of what is known about it.
+_DECISIVE_SHARE = 0.5
 
 
 class Constraints:
@@ -68,16 +70,25 @@ class Constraints:
         ratios = [r for r in RATIOS if r.name in names and set(r.reference) & set(names) - {r.name}]
         means, self._sds, self._tumour_sds = np.reshape([r[2:] for r in ratios], (-1, 3)).T
         self._references = chosen(*(ratio.reference for ratio in ratios))
-        self._rows = chosen(*([ratio.name] for ratio in ratios)) - means[:, None] * self._references
+        self._own = chosen(*([ratio.name] for ratio in ratios))
+        self._rows = self._own - means[:, None] * self._references
         choline, naa = chosen(TOTALS["tCho"], TOTALS["tNAA"])
         self._excess_choline = choline - _NORMAL_CHOLINE_PER_NAA * naa
 
-    def precision(self, amplitudes: Array, covariance: Array) -> Array:
-        """The matrix Q of the penalty aᵀQa, given a first estimate of the amplitudes."""
+    def weigh(self, amplitudes: Array, covariance: Array) -> Array:
+        """The rows R of the penalty |Ra|², given a first estimate of the amplitudes."""
         # A reference that is lost in the noise counts as large as that noise.
         errors = np.vecdot(self._references @ covariance, self._references)
         variances = self._sds**2 * ((self._references @ amplitudes) ** 2 + errors)
         variances += (self._tumour_sds * max(self._excess_choline @ amplitudes, 0)) ** 2
         strays = (self._rows @ amplitudes) ** 2
         variances = (_DEGREES_OF_FREEDOM * variances + strays) / (_DEGREES_OF_FREEDOM + 1)
-        return self._rows.T / variances @ self._rows
+        return self._rows / np.sqrt(variances)[:, None]
+
+    def unaided_variances(self, rows: Array, covariance: Array) -> Array:
+        """Of each signal that a ratio of normal brain has set, the variance without it; else 0."""
+        pulls = rows @ covariance
+        shares = np.minimum(np.vecdot(pulls, rows), 1 - 1e-9)
+        variances = np.vecdot(self._own @ covariance, self._own)
+        variances += np.vecdot(pulls, self._own) ** 2 / (1 - shares)
+        return (variances * (shares > _DECISIVE_SHARE) * (self._tumour_sds > 0)) @ self._own

@@ -53,7 +53,8 @@ class Model:
         self._shape_terms = np.array(
             [2j * np.pi * time_s, -np.pi * time_s, -_GAUSSIAN * time_s**2, *drifts]
         )
-        self.mean, self.sd, self.low, self.high = np.array(_priors(signals, setup.frequency_mhz)).T
+        priors = _priors(signals, setup.frequency_mhz)
+        self.mean, self.sd, self.low, self.high = np.array(priors).T
 
     def transform(self, fids: Array) -> Array:
         """The fitted stretch of the spectra of `fids`."""
@@ -61,7 +62,7 @@ class Model:
 
     def visible(self) -> Array:
         """Which signals lie within the scan's spectral window."""
-        return np.abs(self.signals.fids).any(axis=1)
+        return np.abs(self.signals.fids).max(axis=1) > 0
 
     def line_shape(self, parameters: Array) -> Array:
         """The decay that all signals share."""
@@ -120,7 +121,7 @@ def _priors(signals: Signals, mhz: float) -> list[Prior]:
         Prior(0, 0.02 * mhz, -0.1 * mhz, 0.1 * mhz),  # SHIFT
         Prior(2 - signals.own_width_hz, 0.04 * mhz, -signals.own_width_hz, 0.3 * mhz),  # LORENTZIAN
         Prior(0, (0.1 * mhz) ** 2, 0, (0.3 * mhz) ** 2),  # GAUSSIAN
-        *[Prior(0, 0.2, -3, 3)] * len(_EDDY_DECAYS_S),
+        *[Prior(0, 0.15, -3, 3)] * len(_EDDY_DECAYS_S),
     ]
     # Metabolites stray as in LCModel: by 0.004 ppm, and by 0.4 per second in their decay.
     field = np.sqrt(mhz / 64)

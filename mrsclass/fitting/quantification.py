@@ -191,7 +191,8 @@ def _table(
         if not chosen.any():
             continue
         value = float(solution.amplitudes @ chosen) if visible[chosen].all() else np.nan
-        error = 100 * float(np.sqrt(max(chosen @ solution.covariance @ chosen, 0)))
+        unaided = 0 if name in TOTALS else solution.unaided_variances @ chosen
+        error = 100 * float(np.sqrt(max(chosen @ solution.covariance @ chosen, unaided)))
         amplitudes[name] = value
         bounds[name] = min(error / value, NOT_FOUND_PERCENT) if value > 0 else NOT_FOUND_PERCENT
     return amplitudes, bounds

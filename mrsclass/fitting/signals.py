@@ -69,7 +69,7 @@ class Signals:
 def signals_for(setup: Setup, basis: Basis | FileBasis | None) -> Signals:
     """The default signals, or those of `basis` with the broad components that it lacks."""
     if basis is None:
-        names = (*METABOLITES, *BROAD, *_BACKGROUND)
+        names: tuple[str, ...] = (*METABOLITES, *BROAD, *_BACKGROUND)
         return Signals(
             names, setup.simulated(names), (*METABOLITES, *BROAD), timing=_timing(setup, names)
         )

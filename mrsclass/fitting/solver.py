@@ -18,7 +18,6 @@ from mrsclass.fitting.model import GAUSSIAN, LORENTZIAN, Model
 _ROUNDS = 3
 _STEPS_PER_ROUND = 12
 _SETTLED = 0.1
-_CONSTRAINT_SHARE = 0.5
 _FIRST_STRENGTH = 100.0
 # Noise is relative to the tallest point. No basis is more exact than the least.
 _FIRST_NOISE, _LEAST_NOISE = 0.03, 2e-4
@@ -26,11 +25,17 @@ _FIRST_NOISE, _LEAST_NOISE = 0.03, 2e-4
 
 @dataclass(frozen=True)
 class Solution:
-    """A fit. `covariance` is that of the amplitudes, and `baseline` is a complex spectrum."""
+    """A fit, with its `baseline` as a complex spectrum.
+
+    `covariance` is the Cramér–Rao bound of the regularised fit: the noise carried through to the
+    amplitudes. Where a constraint sets an amplitude, noise hardly moves it, and that would claim
+    a precision which the data lack; `unaided_variances` holds the data's own bound for those.
+    """
 
     parameters: Array
     amplitudes: Array
     covariance: Array
+    unaided_variances: Array
     baseline: Array
 
 
@@ -56,10 +61,12 @@ def solve(model: Model, spectrum: Array, width_hz: float) -> Solution:
         problem.reweigh(point)
         point = problem.descend(problem.at(point.parameters, point.amplitudes))
     left = problem.spectrum - point.amplitudes @ point.spectra
+    covariance, unaided_variances = problem.uncertainty(point)
     return Solution(
         point.parameters,
         point.amplitudes * scale,
-        problem.covariance(point) * scale**2,
+        covariance * scale**2,
+        unaided_variances * scale**2,
         problem.baseline.estimate(left, problem.strength) * scale,
     )
 
@@ -76,7 +83,7 @@ class _Problem:
         # No signal is many times taller than the spectrum. This keeps twins solvable.
         heights = np.abs(model.transform(model.signals.fids * model.decays(model.mean))).max(axis=1)
         self.ridge = np.diag((np.maximum(heights, 1e-3 * heights.max()) / 3) ** 2)
-        self.precision = self.ridge
+        self.precision, self.ratios = self.ridge, np.zeros((0, self.count))
 
     def whiten(self, spectra: Array) -> Array:
         whitened = self.baseline.whiten(spectra, self.strength) / self.noise_sd
@@ -146,19 +153,16 @@ class _Problem:
         self.noise_sd = max(self.noise_sd * noise, _LEAST_NOISE)
         whitened = self.whiten(point.spectra)
         errors = np.linalg.inv(whitened @ whitened.T + self.precision)
-        self.precision = self.ridge + self.constraints.precision(point.amplitudes, errors)
+        self.ratios = self.constraints.weigh(point.amplitudes, errors)
+        self.precision = self.ridge + self.ratios.T @ self.ratios
 
-    def covariance(self, point: _Point) -> Array:
-        """The Cramér–Rao bound of this regularised fit: noise carried through to the amplitudes.
-
-        Where a constraint decides, noise moves nothing, and the bound alone would claim a
-        precision that the data do not have. So part of the constraints' own spread is added.
-        """
+    def uncertainty(self, point: _Point) -> tuple[Array, Array]:
+        """The `covariance` and `unaided_variances` of a `Solution`."""
         jacobian = self.jacobian(point)
         inverse = np.linalg.inv(jacobian @ jacobian.T + self.priors(point)[0])[: self.count]
         gain = self.whiten((inverse @ jacobian).view(complex)) * self.noise_sd
-        pulled = inverse[:, : self.count]
-        return gain @ gain.T + _CONSTRAINT_SHARE * pulled @ self.precision @ pulled
+        unaided = self.constraints.unaided_variances(self.ratios, inverse[:, : self.count])
+        return gain @ gain.T, unaided
 
 
 def nonnegative(gram: Array, slope: Array, free: Array) -> Array:
