@@ -13,12 +13,19 @@ from mrsclass.batch.cases import Case, Plan
 from mrsclass.batch.joining import read_overrides
 from mrsclass.io import Given, naming, read
 from mrsclass.io.table_cases import CaseColumns, known_text, unique_ids
+from mrsclass.io.table_cohort import header_ppm
 from mrsclass.io.tables import Table
 
 PATH_HEADERS = ("path", "file", "filename", "file_path", "scan_path")
 
 _WATER_HEADERS = ("water", "water_path", "water_file")
 _NO_WATER = ("none", "no", "false", "-")
+
+
+def is_manifest(table: Table) -> bool:
+    """Whether a table names files and holds no spectra."""
+    points = sum(header_ppm(header) is not None for header in table.columns)
+    return table.find(*PATH_HEADERS) is not None and points < 2
 
 
 def manifest_cases(

@@ -11,8 +11,8 @@ from pathlib import Path
 from mrsclass.batch.anonymous import anonymised
 from mrsclass.batch.cases import Case, PathLike, Plan, readable, shared_depth, some_of
 from mrsclass.batch.joining import with_labels, with_overrides
-from mrsclass.batch.manifest import PATH_HEADERS, manifest_cases
-from mrsclass.batch.processed import has_spectra, table_cases, xml_cases
+from mrsclass.batch.manifest import PATH_HEADERS, is_manifest, manifest_cases
+from mrsclass.batch.processed import table_cases, xml_cases
 from mrsclass.core import InputError
 from mrsclass.io import Given, find_scans, identify, naming
 from mrsclass.io.spectra_xml import xml_maker
@@ -87,7 +87,7 @@ class Request:
     def plan(self) -> Plan:
         """Find the cases and join the tables to them. Only a key file is written."""
         paths = self.named
-        if not isinstance(self.anonymous_ids, str | os.PathLike | None):
+        if self.anonymous_ids and not isinstance(self.anonymous_ids, str | os.PathLike):
             raise InputError(f"anonymous_ids is {self.anonymous_ids}; give the key file's path")
         self._check(paths)
         plans = list(self._plans(paths))
@@ -98,11 +98,11 @@ class Request:
                 f"no scans were found in {some_of(list(map(str, paths)))}"
                 f"{''.join(f' ({note})' for note in notes)}; check the path, and unpack archives"
             )
-        plan, anonymous = Plan(cases, notes), self.anonymous_ids is not None
+        plan, anonymous = Plan(cases, notes), bool(self.anonymous_ids)
         if self.labels is not None:
             columns = {"label": self.label, "group": self.group}
             plan = with_labels(plan, self.labels, **columns, anonymous=anonymous)
-        if self.anonymous_ids is not None:
+        if self.anonymous_ids:
             hidden = anonymised(plan, Path(self.anonymous_ids))
             if self.overrides is not None:
                 hidden = with_overrides(hidden, self.overrides, originals=plan.cases)
@@ -142,8 +142,10 @@ class Request:
         for path in dict.fromkeys(paths):
             if is_table(path):
                 table = read_table(path, expect=expected)
-                is_manifest = table.find(*PATH_HEADERS) and not has_spectra(table)
-                yield listed(table) if is_manifest else table_cases(table, label=label, group=group)
+                if is_manifest(table):
+                    yield listed(table)
+                else:
+                    yield table_cases(table, label=label, group=group)
             elif path.suffix.lower() == ".xml" and path.is_file():
                 yield Plan(xml_cases(path.absolute(), path.name))
             else:

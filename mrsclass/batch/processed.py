@@ -1,12 +1,12 @@
 """Spectra that are already processed, in a table or in XML, as cases on our grid."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mrsclass.batch.cases import Case, Plan, Result
-from mrsclass.batch.duplicates import fingerprint
 from mrsclass.core import GRID_PPM, Array, Cohort, ReadError, rebin
 from mrsclass.core.axis import GRID_STEP_PPM
 from mrsclass.io import naming
@@ -38,11 +38,6 @@ def onto_grid(ppm: Array, values: Array) -> Array:
     gaps = np.diff(ppm, prepend=ppm[0], append=ppm[-1]) > max(_GAP_STEPS * step, 2 * margin)
     covered[:, gaps[np.searchsorted(ppm, GRID_PPM)]] = 0
     return rebin(ppm, np.nan_to_num(values)) / np.where(covered > 0.5, covered, np.nan)
-
-
-def has_spectra(table: Table) -> bool:
-    """Whether a table has ppm columns."""
-    return sum(header_ppm(header) is not None for header in table.columns) > 1
 
 
 def table_cases(table: Table, *, label: str | None, group: str | None) -> Plan:
@@ -124,4 +119,6 @@ def _with_values(known: Result, values: Array) -> Result:
     reasons = known.reasons
     if missing := np.isnan(values).sum():
         reasons += (f"the spectrum lacks {missing} of the 190 points from 0.5 to 4.1 ppm",)
-    return replace(known, values=values, reasons=reasons, fingerprint=fingerprint(filled))
+    shape = np.rint(1e4 * filled / np.abs(filled).max()).astype(np.int16)
+    digest = hashlib.blake2s(shape.tobytes(), digest_size=12).hexdigest()
+    return replace(known, values=values, reasons=reasons, fingerprint=digest)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from mrsclass import basis
 from mrsclass.batch.cases import some_of
-from mrsclass.batch.manifest import PATH_HEADERS
+from mrsclass.batch.manifest import PATH_HEADERS, is_manifest
 from mrsclass.batch.planning import is_table
 from mrsclass.cli.batch_output import summary_lines
 from mrsclass.core import Array, Cohort, Fid, ReadError
@@ -23,7 +24,7 @@ from mrsclass.report.spectra_page import quality_text
 
 
 def describe(path: Path, given: Given) -> str:
-    """A few lines on a scan, a folder, a table, its JSON, XML spectra, a protocol or a model."""
+    """A few lines on a scan, a folder, a table, its JSON, XML, a basis, a protocol or a model."""
     suffix = path.suffix.lower()
     if suffix == ".toml" or (str(path) in NAMED and not path.exists()):
         return f"# A protocol\n{Protocol.load(str(path)).to_toml().rstrip()}"
@@ -35,6 +36,10 @@ def describe(path: Path, given: Given) -> str:
         lines = ["The JSON of a table", *_provenance(sidecar["protocol"], sidecar["metadata"])]
     elif suffix == ".xml" and path.is_file():
         lines = list(_xml(path))
+    elif suffix == ".basis":
+        signals = basis.read(path)
+        lines = ["An LCModel basis", _line("Signals", ", ".join(signals.names))]
+        lines.append(_line("Frequency", f"{signals.frequency_mhz:g} MHz"))
     elif is_table(path):
         lines = list(_table(path))
     else:
@@ -68,7 +73,7 @@ def _scan(scan: Scan) -> Iterator[str]:
 
 def _shape(fid: Fid) -> str:
     names = ("coils", "transients", "points")[-fid.data.ndim :]
-    return " × ".join(f"{size} {name}" for size, name in zip(fid.data.shape, names, strict=True))
+    return " × ".join(f"{n} {name}" for n, name in zip(fid.data.shape, names, strict=True) if n > 1)
 
 
 def _table(path: Path) -> Iterator[str]:
@@ -76,7 +81,10 @@ def _table(path: Path) -> Iterator[str]:
     yield f"A table of {len(table)} rows and {len(table.columns)} columns"
     yield _line("Columns", some_of(list(table.columns)))
     try:
-        yield from _cohort(table_cohort(table))
+        if is_manifest(table):
+            yield "It lists files, so convert and quantify take it as a manifest."
+        else:
+            yield from _cohort(table_cohort(table))
     except ReadError as error:
         if read_sidecar(path):
             raise

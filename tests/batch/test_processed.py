@@ -40,6 +40,11 @@ def test_a_table_with_a_column_for_each_case(table):
     np.testing.assert_allclose(cohort.X, [EXPECTED, -EXPECTED], atol=1e-9)
 
 
+def test_only_equal_spectra_are_duplicates(table):
+    rows = (f"{ppm},{peaks(ppm)},{3 * peaks(ppm)},{peaks(ppm) ** 1.01}" for ppm in INTERPRET_PPM)
+    assert mc.convert(table("ppm,a,copy,alike", *rows)).patients.tolist() == [0, 0, 1]
+
+
 def test_what_a_table_does_not_cover_stays_empty(table):
     ppm = np.r_[np.arange(1.5, 2.5, 0.01), np.arange(3, 5, 0.01)]
     cohort = mc.convert(spectrum_table(table, ppm))

@@ -34,7 +34,7 @@ def test_all_100_features_match_pyradiomics(corpus, name):
     extraction = Extraction(intensity_shift=2000)
     found = extraction.measure(folder / f"{name}_image.nrrd", folder / f"{name}_label.nrrd")
     assert (len(found.values), len(FEATURE_SETS["texture"])) == (100, 68)
-    assert found.values == pytest.approx({key: expected[key] for key in found.values}, rel=0.002)
+    assert found.values == pytest.approx({key: expected[key] for key in found.values}, rel=0.001)
 
 
 def test_multiview_measures_of_a_chessboard(save):
