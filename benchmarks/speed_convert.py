@@ -16,8 +16,8 @@ import numpy as np
 
 from benchmarks.harness import CORPUS, Ratio, print_ratios, race
 
-SCAN = CORPUS / "scans" / "siemens-rda" / "d13" / "SVS_30.rda"
-POINTS = 1024
+RDA = CORPUS / "scans" / "siemens-rda"
+SCANS = {1024: RDA / "d13" / "SVS_30.rda", 2048: RDA / "e11-acc" / "ACC_PRESS.rda"}
 FILES = 1000
 
 # Only reading and water removal: no phasing, no quality and no report.
@@ -46,10 +46,10 @@ if __name__ == "__main__":
 """
 
 
-def write_copies(folder: Path, files: int) -> None:
+def write_copies(folder: Path, files: int, points: int) -> None:
     """A real scan again and again, each in its own folder and with its own added noise."""
-    content = SCAN.read_bytes()
-    header, samples = content[: -16 * POINTS], np.frombuffer(content[-16 * POINTS :])
+    content = SCANS[points].read_bytes()
+    header, samples = content[: -16 * points], np.frombuffer(content[-16 * points :])
     random = np.random.default_rng(0)
     for number in range(files):
         path = folder / f"case{number:05}" / "svs.rda"
@@ -69,19 +69,21 @@ def measure() -> Iterator[Ratio]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         convert = partial(run, "mrsclass", "convert", "-o", folder / "spectra.csv")
-        times = race(partial(convert, SCAN), partial(run, "spec2nii", "rda", "-o", folder, SCAN))
+        one = SCANS[1024]
+        times = race(partial(convert, one), partial(run, "spec2nii", "rda", "-o", folder, one))
         yield Ratio("`convert` of one RDA file, cold, with its report", "`spec2nii rda`", *times, 1)
 
-        clinic, script = folder / "clinic", folder / "peer.py"
-        write_copies(clinic, FILES)
+        script = folder / "peer.py"
         script.write_text(PEER_SCRIPT)
-        times = race(
-            partial(convert, clinic, "--jobs", 2),
-            partial(run, "python", script, clinic, folder / "peer.npy"),
-            rounds=2,
-        )
-        work = f"`convert` of {FILES:,} files of {POINTS} points, two cores"
-        yield Ratio(work, "suspect's reader and hlsvdpropy", *times, 4)
+        for points in SCANS:
+            write_copies(clinic := folder / str(points), FILES, points)
+            times = race(
+                partial(convert, clinic, "--jobs", 2),
+                partial(run, "python", script, clinic, folder / "peer.npy"),
+                rounds=2,
+            )
+            work = f"`convert` of {FILES:,} files of {points} points, two cores"
+            yield Ratio(work, "suspect's reader and hlsvdpropy", *times, 4)
 
 
 def peak_megabytes(files: int) -> float:
@@ -89,7 +91,7 @@ def peak_megabytes(files: int) -> float:
     import resource
 
     with TemporaryDirectory() as name:
-        write_copies(Path(name, "clinic"), files)
+        write_copies(Path(name, "clinic"), files, 1024)
         run("mrsclass", "convert", Path(name, "clinic"), "-o", Path(name, "spectra.csv"))
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
 

@@ -138,7 +138,7 @@ def _result(profile: "Profile") -> Result:
         reasons=profile.reasons,
         quality={**profile.quality, **bounds},
         units=profile.units,
-        curves=profile.curves and _small(profile.curves),
+        curves=_small(profile.curves) if profile.curves else None,
     )
 
 
@@ -165,8 +165,13 @@ def _assemble(
         note = f"measurable in under two cases, so not features: {', '.join(excluded)}"
         plan = replace(plan, notes=(*plan.notes, note))
     counts = Counter(result.units for result in results if result.units)
-    units = units or max(counts, key=lambda unit: (counts[unit], unit), default="")
-    rows = [_row(result, names, excluded, units) for result in results]
+    expected = units or max(counts, key=lambda unit: (counts[unit], unit), default="")
+    remedy = "mM needs a water scan" + ("" if units else ": add it, or use --no-water-scaling")
+    rows = [_row(result, names, excluded) for result in results]
+    for place, row in enumerate(rows):
+        if row.values is not None and row.units != expected:
+            doubt = f"its values are in {row.units}, not {expected}; {remedy}"
+            rows[place] = replace(row, reasons=(*row.reasons, doubt))
     metadata = {"kind": "metabolites", **recorded}
     cohort = scan_cohort(
         plan, rows, len(names), feature_names=names, protocol=protocol, metadata=metadata
@@ -193,19 +198,13 @@ def _columns(
     return names, [name for name in every if name not in names]
 
 
-def _row(result: Result, names: list[str], excluded: list[str], units: str) -> Result:
-    """A result with the cohort's columns, and a doubt if its units are not the cohort's."""
+def _row(result: Result, names: list[str], excluded: list[str]) -> Result:
+    """A result with the cohort's columns."""
     if result.values is None:
         return result
     found = dict(zip(result.names, result.values, strict=True))
     quality = {name: v for name, v in result.quality.items() if not name.startswith("crlb_")}
     quality |= {f"crlb_{name}": result.quality.get(f"crlb_{name}", np.nan) for name in names}
     quality |= {f"excluded_{name}": found.get(name, np.nan) for name in excluded}
-    reasons = result.reasons
-    if result.units != units:
-        reasons += (
-            f"its values are in {result.units} and not in the table's {units}, since mM needs a "
-            "water scan; add the missing water scans, or use --no-water-scaling",
-        )
     values = np.array([found.get(name, np.nan) for name in names])
-    return replace(result, values=values, quality=quality, reasons=reasons)
+    return replace(result, values=values, quality=quality)

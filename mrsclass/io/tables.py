@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from heapq import nlargest
 from itertools import chain, islice
 from pathlib import Path
@@ -194,7 +194,9 @@ def _cells(values: Array) -> list[Any]:
         cells = values.astype(object)
         cells[np.isnan(values)] = None
         return list(cells)
-    return [_cell(value) for value in values.tolist()]
+    if values.dtype.kind in "iub":
+        return list(values.tolist())
+    return [_escaped(value) if type(value) is str else _cell(value) for value in values.tolist()]
 
 
 def _cell(value: Any) -> Any:
@@ -205,6 +207,7 @@ def _cell(value: Any) -> Any:
     return value if isinstance(value, int | float) else _escaped(str(value))
 
 
+@lru_cache(maxsize=4096)
 def _escaped(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not re.fullmatch(r"[+-][\d.]+", text) else text
 
