@@ -23,7 +23,7 @@ def with_protocol(scans: list[Distorted], protocol: str) -> np.ndarray:
         shift_ppm = sum(found["shift_ppm"] for found in corrections)
         corrected = preprocess.adjust(eddy(scan.fid), phase_deg=phase_deg, shift_ppm=shift_ppm)
         correction = corrected.data / scan.fid.data
-        if any("eddy_correction" in found for found in corrections):
+        if any(found.get("eddy_undone") for found in corrections):
             correction *= np.exp(1j * corrected.eddy_phase)
         rows.append((*scan.errors(correction), spectrum.status == "ok"))
     return np.array(rows)
@@ -39,7 +39,7 @@ def with_suspect(scans: list[Distorted], phaser: Callable) -> np.ndarray:
         dry = preprocess.apodize(preprocess.remove_water(corrected))
         # suspect has the same sign as we do.
         data = suspect.MRSData(dry.data, dry.dwell_s, dry.frequency_mhz)
-        zero, first = phaser(data, range_ppm=(0.5, 4.1))
+        zero, first = phaser(data)
         # Of its two phases, keep what they add up to in the middle of the metabolites.
         phase_deg = np.rad2deg(zero + first * mc.core.ppm_to_hz(2.3, dry.frequency_mhz))
         phase_deg = (phase_deg + 180) % 360 - 180

@@ -17,6 +17,7 @@ MAX_POINTS = 65_536
 
 # Wide enough for any scanner, narrow enough to catch a value given in the wrong unit.
 _LIMITS = {"dwell_s": (1e-6, 0.02), "frequency_mhz": (1.0, 1500.0), "te_ms": (0.0, 5000.0)}
+_SHORTEST_TE_MS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +83,14 @@ class Fid:
             value = getattr(self, name)
             if value is None and name == "te_ms":
                 continue
-            if not (isinstance(value, Real) and low <= float(value) <= high):
-                raise InputError(f"{name} is {value}; {low:g} to {high:g} is allowed")
-            object.__setattr__(self, name, float(value))
+            number = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
+            if not (isinstance(number, Real) and low <= float(number) <= high):
+                raise InputError(f"{name} is {value}; a number from {low:g} to {high:g} is needed")
+            object.__setattr__(self, name, float(number))
+        if self.te_ms and self.te_ms < _SHORTEST_TE_MS:
+            raise InputError(f"te_ms is {self.te_ms}, which looks like seconds; give milliseconds")
+        if isinstance(self.reasons, str):
+            object.__setattr__(self, "reasons", (self.reasons,))
 
     @property
     def points(self) -> int:

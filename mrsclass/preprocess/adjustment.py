@@ -6,6 +6,7 @@ import numpy as np
 from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid, InputError, Step, hz_to_ppm
+from mrsclass.preprocess.checks import require
 
 PIVOT_PPM = 3.03
 _LIMITS = {"phase_deg": 720.0, "first_order_deg_per_ppm": 3600.0, "shift_ppm": 2.0}
@@ -40,6 +41,7 @@ def adjust(
 
     The phase at a chemical shift is ``phase_deg + first_order_deg_per_ppm × (ppm − 3.03)``.
     """
+    require(fid, Fid)
     given = Override(phase_deg, first_order_deg_per_ppm, shift_ppm).given()
     data = turned(fid, phase_deg, shift_ppm)
     if first_order_deg_per_ppm:

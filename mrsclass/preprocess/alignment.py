@@ -3,6 +3,7 @@
 import numpy as np
 
 from mrsclass.core import Spectrum, Step
+from mrsclass.preprocess.checks import require
 from mrsclass.preprocess.quality import shift_doubt
 from mrsclass.preprocess.regions import within
 
@@ -19,6 +20,7 @@ def align(spectrum: Spectrum, *, min_snr: float = 5.0) -> Spectrum:
     This is the rule of jMRUI2XML. It takes the tallest point within 0.19 ppm for the peak, and
     so can take choline for creatine; `phase_and_reference` does not.
     """
+    require(spectrum, Spectrum)
     ppm, values = spectrum.ppm, spectrum.values.real
     noise = values[ppm < 0] if (ppm < 0).sum() > 8 else values[ppm > 5.6]
     floor = min_snr * noise.std() if len(noise) else 0.0

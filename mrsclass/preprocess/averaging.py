@@ -7,6 +7,8 @@ from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, InputError, Step
 from mrsclass.preprocess.band import band_of
+from mrsclass.preprocess.checks import require
+from mrsclass.preprocess.dictionary import fade
 from mrsclass.preprocess.fourier import fast_length
 
 _LARGEST_DRIFT_PPM = 0.25
@@ -24,13 +26,14 @@ def average(fid: Fid, *, align: bool = True, reject: bool = True) -> Fid:
     ----------
     align
         Correct each transient's frequency and phase against the others: on the metabolites if
-        they are strong enough, else on the residual water, else not at all.
+        they are strong enough, else on blocks of transients or on the residual water.
     reject
         Leave out transients that differ from the rest by far more than those do.
     """
+    require(fid, Fid)
     water = fid.water
     if fid.data.ndim == 1 and (water is None or water.data.ndim == 1):
-        return fid
+        return fid.after(Step("average", align=align, reject=reject, found={"transients": 1}))
     data, found = _average(fid, align, reject, on_metabolites=True)
     if water is not None:
         water_data, water_found = _average(water, align, reject, on_metabolites=False)
@@ -70,17 +73,44 @@ def _views(fid: Fid, data: Array, on_metabolites: bool) -> list[tuple[Array, Arr
     views = [(data[:, early], time[early])]
     if on_metabolites:
         band = band_of(fid)
-        views.insert(0, (band.signal(data), band.time))
+        # Without the skirts of the water, and with more of the baseline taken out.
+        signals = np.fft.ifft(band.spectrum(data) * fade(band.ppm)) * -np.expm1(-(band.time**2) / 2)
+        views.insert(0, (signals, band.time))
     return [(signal * np.exp(-time / _DECAY), time) for signal, time in views]
 
 
-def _aligned(fid: Fid, data: Array, on_metabolites: bool) -> tuple[Array, float]:
-    for signals, time in _views(fid, data, on_metabolites):
-        if (drift := _drift(signals, time)) is not None:
-            drift_hz, phase = drift[0] * fid.frequency_mhz, drift[1]
-            undo = np.exp(-1j * (2 * np.pi * drift_hz[:, None] * fid.time_s + phase[:, None]))
-            return data * undo, float(np.ptp(drift_hz))
-    return data, 0.0
+def _aligned(fid: Fid, data: Array, on_metabolites: bool) -> tuple[Array, float | str]:
+    """The transients with their drift undone, and the range of that drift in Hz."""
+    (signals, time), *on_water = _views(fid, data, on_metabolites)
+    if (drift := _drift(signals, time)) is None:
+        # Residual water may wander on its own, so the metabolites must be the better for it.
+        guesses = [_slow_drift(signals, time), *(_drift(*view) for view in on_water)]
+        drift, strongest = None, np.linalg.norm(signals.mean(axis=0))
+        for guess in filter(None, guesses):
+            if (strength := np.linalg.norm(_undone(signals, time, guess).mean(axis=0))) > strongest:
+                drift, strongest = guess, strength
+    if drift is None:
+        return data, "not measurable"
+    return _undone(data, fid.time_s * fid.frequency_mhz, drift), float(
+        np.ptp(drift[0]) * fid.frequency_mhz
+    )
+
+
+def _undone(signals: Array, time: Array, drift: tuple[Array, Array]) -> Array:
+    return signals * np.exp(-1j * (2 * np.pi * drift[0][:, None] * time + drift[1][:, None]))
+
+
+def _slow_drift(signals: Array, time: Array) -> tuple[Array, Array] | None:
+    """The drift of blocks of neighbours, which have the SNR that single transients lack."""
+    order = np.arange(len(signals))
+    for count in (count for count in (16, 8, 4) if count <= len(signals) // 2):
+        blocks = np.array_split(order, count)
+        if drift := _drift(np.array([signals[block].mean(axis=0) for block in blocks]), time):
+            middles = [block.mean() for block in blocks]
+            return np.interp(order, middles, drift[0]), np.interp(
+                order, middles, np.unwrap(drift[1])
+            )
+    return None
 
 
 def _drift(signals: Array, time: Array) -> tuple[Array, Array] | None:

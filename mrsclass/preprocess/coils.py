@@ -3,6 +3,7 @@
 import numpy as np
 
 from mrsclass.core import Array, Fid, Step
+from mrsclass.preprocess.checks import require
 
 _SIGNAL_DECAY_S = 0.05
 
@@ -13,9 +14,10 @@ def combine_coils(fid: Fid) -> Fid:
     The sensitivities come from the water scan if it has the same coils, else from the scan
     itself. Both scans get the same weights, so they stay on one scale.
     """
+    require(fid, Fid)
     water = fid.water
     if fid.data.ndim < 3 and (water is None or water.data.ndim < 3):
-        return fid
+        return fid.after(Step("combine_coils", found={"coils": 1}))
     shared = water is not None and water.data.shape[:-2] == fid.data.shape[:-2]
     source = water if water is not None and shared and water.data.any() else fid
     step = Step("combine_coils", found={"weights_from": "scan" if source is fid else "water scan"})

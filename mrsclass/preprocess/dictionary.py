@@ -10,14 +10,15 @@ from mrsclass import basis
 from mrsclass.core import Array, Fid, ppm_to_hz
 from mrsclass.preprocess.band import Band, band_of
 
-WIDTHS_PPM = np.array([0.015, 0.035, 0.06, 0.1, 0.17])
+WIDTHS_PPM = np.array([0.015, 0.035, 0.06, 0.1, 0.18])
 SHIFTS_PPM = np.linspace(-0.3, 0.3, 49)
 
-# Each entry is a mixture in mM. A lone line could be any singlet, so those that never stand
+# A name is a kind of signal, then after a colon its form. Each entry is a mixture in mM.
+# A lone line could be any singlet, so those that never stand
 # alone in tissue bring some choline along: a lone line is then choline, NAA or lipid.
 _METABOLITES = {
     "choline": {"PCh": 0.5, "GPC": 0.5},
-    "creatine": {"Cr": 0.4, "PCr": 0.6, "PCh": 0.04},
+    "creatine": {"Cr": 0.4, "PCr": 0.6, "PCh": 0.06},
     "NAA": {"NAA": 1.0, "NAAG": 0.08},
     "glycine": {"Gly": 1.0, "PCh": 0.05},
     "inositol": {"mI": 1.0, "PCh": 0.02},
@@ -27,24 +28,24 @@ _METABOLITES = {
     "glutathione": {"GSH": 1.0, "PCh": 0.05},
     "glucose and ethanolamine": {"Glc": 1.0, "PEth": 1.0, "PCh": 0.03},
     "lactate": {"Lac": 1.0},
-    "lactate methyl": {"Lac": 1.0},
+    "lactate: methyl": {"Lac": 1.0},
     "alanine": {"Ala": 1.0, "PCh": 0.05},
 }
 # Added where the echo time is unknown, at one that inverts the doublets.
-_INVERTED = ("lactate", "lactate methyl", "alanine", "glutamate")
+_INVERTED = ("lactate", "lactate: methyl", "alanine", "glutamate")
 _SHORT_TE_MS, _INVERTING_TE_MS = 30.0, 140.0
 
 # Lines of (ppm, Gaussian width in ppm, area). The bare singlets are there because real pulses
 # and relaxation weaken a molecule's other lines. Lipids at 0.9 and 2 ppm come with the one at 1.3.
 _LINES = {
-    "choline singlet": [(3.21, 0.0, 1.0)],
-    "creatine singlet": [(3.03, 0.0, 1.0), (3.21, 0.0, 0.4)],
-    "NAA singlet": [(2.01, 0.0, 1.0)],
+    "choline: singlet": [(3.21, 0.0, 1.0)],
+    "creatine: singlet": [(3.03, 0.0, 1.0), (3.21, 0.0, 0.4)],
+    "NAA: singlet": [(2.01, 0.0, 1.0)],
     "lipid": [(1.29, 0.05, 1.0)],
-    "broad lipid": [(1.29, 0.16, 1.0)],
-    "lipid methyl": [(0.895, 0.07, 1.0), (1.29, 0.09, 0.8)],
-    "broad lipid methyl": [(0.895, 0.16, 1.0), (1.29, 0.15, 0.8)],
-    "unsaturated lipid": [
+    "lipid: broad": [(1.29, 0.16, 1.0)],
+    "lipid: methyl": [(0.895, 0.07, 1.0), (1.29, 0.09, 0.8)],
+    "lipid: broad methyl": [(0.895, 0.16, 1.0), (1.29, 0.15, 0.8)],
+    "lipid: unsaturated": [
         (2.04, 0.14, 1.0),
         (2.25, 0.14, 0.5),
         (2.8, 0.18, 0.4),
@@ -86,9 +87,9 @@ class Dictionary:
     whitened: Array
     unshift: Array
 
-    def among(self, *words: str) -> Array:
-        """Which signals have one of `words` in their name."""
-        return np.array([any(word in name for word in words) for name in self.names])
+    def among(self, kind: str) -> Array:
+        """Which signals are of one kind, such as ``"lipid"``."""
+        return np.array([name.split(":")[0] == kind for name in self.names])
 
 
 def dictionary_of(fid: Fid) -> Dictionary:
@@ -107,8 +108,12 @@ def sequence_of(fid: Fid) -> str:
 
 def fade(ppm: Array) -> Array:
     """The weight that a fit gives each chemical shift."""
-    start, end = _FADE_PPM
-    return np.sin(np.pi / 2 * np.clip((end - ppm) / (end - start), 0, 1)) ** 2
+    return 1 - ramp(ppm, *_FADE_PPM)
+
+
+def ramp(ppm: Array, start_ppm: float, end_ppm: float) -> Array:
+    """A smooth rise from 0 at `start_ppm` to 1 at `end_ppm`."""
+    return np.sin(np.pi / 2 * np.clip((ppm - start_ppm) / (end_ppm - start_ppm), 0, 1)) ** 2
 
 
 def voigt_decay(time: Array, lorentz_ppm: Array, gauss_squared: Array) -> Array:
@@ -141,7 +146,7 @@ def _dictionary(
         _SHORT_TE_MS if te_ms is None else te_ms,
     )
     if te_ms is None:
-        fids |= mixed({f"inverted {n}": _METABOLITES[n] for n in _INVERTED}, _INVERTING_TE_MS)
+        fids |= mixed({f"{n}: inverted": _METABOLITES[n] for n in _INVERTED}, _INVERTING_TE_MS)
     for name, lines in _LINES.items():
         ppm, width_ppm, area = np.array(lines).T[:, :, None]
         waves = np.exp(2j * np.pi * ppm_to_hz(ppm, 1.0) * time)
@@ -149,7 +154,7 @@ def _dictionary(
 
     spectra = band.spectrum(np.array([*fids.values()]))
     # Water suppression and removal can take away lactate's line at 4.1 ppm.
-    spectra[[name.endswith("lactate methyl") for name in fids]] *= band.ppm < 3
+    spectra[[name.startswith("lactate: methyl") for name in fids]] *= band.ppm < 3
     sharp = ifft(spectra * fade(band.ppm))
     signals = ifft(spectra * (band.ppm < _FADE_PPM[1])) * voigt_decay(
         band.time, *voigt_parts(WIDTHS_PPM[:, None, None])

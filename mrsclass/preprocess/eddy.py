@@ -4,10 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from mrsclass.core import Array, Fid, Step
+from mrsclass.core import WATER_PPM, Array, Fid, Step
 from mrsclass.io.water_signal import water_dominance
+from mrsclass.preprocess.checks import require, require_single
 from mrsclass.preprocess.noise import noise_sd
-from mrsclass.preprocess.stacking import require_single
 
 # Eddy currents decay with time constants in this range and turn the phase by about a radian.
 _DECAYS_S = 0.004 * 2.0 ** np.arange(7)
@@ -17,6 +17,7 @@ _LOWEST_SNR = 4.0
 _FEWEST_POINTS = 8
 _LEAST_DOMINANCE = 30.0
 _STEADY_S = 0.1
+_SAME_FREQUENCY_PPM = 0.08
 # One line decays ever faster. A magnitude whose logarithm ends up this far above that course
 # belongs to two components, and where they cancel the phase says nothing about the field.
 _RECOVERY = 0.3
@@ -28,6 +29,7 @@ def klose(fid: Fid) -> Fid:
 
     This trusts every point of the water scan. `correct_eddy_currents` is the safe form.
     """
+    require(fid, Fid)
     if fid.water is None or fid.eddy_corrected:
         return _skipped(fid, "klose")
     require_single(fid.water)
@@ -41,6 +43,7 @@ def correct_eddy_currents(fid: Fid) -> Fid:
     water fades or passes through a null. A scan whose header says that it is corrected is left
     as it is; where the header is silent, `phase_and_reference` notices a second correction.
     """
+    require(fid, Fid)
     name, water = "correct_eddy_currents", fid.water
     if water is None or fid.eddy_corrected:
         return _skipped(fid, name)
@@ -51,8 +54,26 @@ def correct_eddy_currents(fid: Fid) -> Fid:
     dominance = water_dominance(water.data, water.dwell_s, water.frequency_mhz)
     if trusted < _FEWEST_POINTS or 0 < dominance < _LEAST_DOMINANCE:
         return fid.after(Step(name, found={"skipped": "the water scan holds too little water"}))
-    step = Step(name, found={"trusted_ms": 1e3 * trusted * water.dwell_s})
-    return _corrected(fid, water, _smooth_phase(water, trusted, noise), step)
+    phase = _smooth_phase(water, trusted, noise)
+    steady = _steady(phase, water)
+    shift_ppm = float(steady[1] / (2 * np.pi * water.dwell_s * water.frequency_mhz))
+    if abs(shift_ppm) > _SAME_FREQUENCY_PPM and not _has_water_at(fid, WATER_PPM - shift_ppm):
+        phase, shift_ppm = phase - steady, 0.0
+    found = {"trusted_ms": 1e3 * trusted * water.dwell_s, "shift_ppm": shift_ppm}
+    return _corrected(fid, water, phase, Step(name, found=found))
+
+
+def _has_water_at(fid: Fid, ppm: float) -> bool:
+    """Whether the residual water confirms that both scans are off centre alike."""
+    near = np.abs(fid.ppm - WATER_PPM) < 0.75
+    heights = np.abs(np.fft.fftshift(np.fft.fft(fid.data)))
+    return bool(abs(fid.ppm[(heights * near).argmax()] - ppm) < _SAME_FREQUENCY_PPM)
+
+
+def _steady(phase: Array, fid: Fid) -> Array:
+    """The part of a phase that is a constant frequency."""
+    span = min(max(round(_STEADY_S / fid.dwell_s), 1), fid.points - 1)
+    return np.arange(fid.points) * ((phase[span] - phase[0]) / span)
 
 
 def _skipped(fid: Fid, name: str) -> Fid:
@@ -66,14 +87,12 @@ def _corrected(fid: Fid, water: Fid, phase: Array, step: Step) -> Fid:
     if (water.points, water.dwell_s) != (fid.points, fid.dwell_s):
         phase = _continued(phase, fid.time_s / water.dwell_s)
         undo = np.exp(-1j * phase)
-    span = min(max(round(_STEADY_S / fid.dwell_s), 1), fid.points - 1)
-    steady = np.arange(fid.points) * ((phase[span] - phase[0]) / span)
     return fid.after(
         step,
         data=fid.data * undo,
         water=corrected_water,
         eddy_corrected=True,
-        eddy_phase=phase - phase[0] - steady,
+        eddy_phase=phase - phase[0] - _steady(phase, fid),
     )
 
 

@@ -25,6 +25,7 @@ _LACTATE_HANDICAP = 0.02
 # A fit this far from the best is another answer, not the same one blurred.
 _RIVAL_SHIFT_PPM = 0.04
 _RIVAL_PHASE = np.deg2rad(35)
+_LIKELY_RIVAL, _UNSURE_PHASE_DEG = 0.05, 5.5
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,14 @@ class Match:
         Of the singlets, at half height; NaN if they are too faint.
     unexplained
         The share of the signal's energy, noise aside, that is left over.
+    unexplained_singlets
+        The same where creatine and choline lie; 0 if there is only noise.
+    first_order_deg_per_ppm, lipid_phase_deg
+        Roughly, the first-order phase that is missing and the lipids' own phase; 0 unless evident.
     creatine, choline, lipid, naa, lactate, macromolecules
         The share of each in the fitted energy.
+    eddy_undone, lipid_apart
+        Whether the scan fits only without its eddy-current correction, or without its lipids.
     """
 
     phase_deg: float
@@ -56,22 +63,33 @@ class Match:
     rival: float
     linewidth_ppm: float
     unexplained: float
+    unexplained_singlets: float
+    first_order_deg_per_ppm: float
+    lipid_phase_deg: float
     creatine: float
     choline: float
     lipid: float
     naa: float
     lactate: float
     macromolecules: float
+    eddy_undone: bool = False
+    lipid_apart: bool = False
+
+    @property
+    def ambiguous(self) -> bool:
+        """Whether the phase or the shift could well be another."""
+        return self.rival > _LIKELY_RIVAL or self.phase_sd_deg > _UNSURE_PHASE_DEG
 
 
-def match(fids: list[Fid]) -> list[Match]:
+def match(fids: list[Fid], *, noise_from: list[Fid] | None = None) -> list[Match]:
     """Match scans that share a dictionary."""
     dictionary = dictionary_of(fids[0])
     band = dictionary.band
     signals = band.signal(np.array([fid.data for fid in fids]))
     scale = np.linalg.norm(signals, axis=-1) + 1e-100
     signals /= scale[:, None]
-    noise = band.noise_variance(np.array([noise_sd(fid) for fid in fids]) / scale, fids[0].points)
+    sds = np.array([noise_sd(fid) for fid in noise_from or fids])
+    noise = band.noise_variance(sds / scale, fids[0].points)
 
     candidates = search(signals, dictionary)
     misfit = np.maximum(1 - candidates.explained.max(axis=1) - 2 * len(band.time) * noise, 1e-3)
@@ -89,25 +107,44 @@ def match(fids: list[Fid]) -> list[Match]:
     faded = ifft(fft(signals) * fade(band.ppm - start.shift_ppm[:, None]))
     fit = refine(faded, dictionary, start, noise=noise, variance=variance)
 
-    groups = np.array([dictionary.among(name) for name in (*PEAKS, "macromolecules", "")])
-    energies = _energy(groups @ fit.parts.view(float)).T + 1e-30
-    peaks, total = energies[: len(PEAKS)], energies[-1]
-    noise = noise * ((band.gain * fit.blur) ** 2).mean(axis=1)
+    figures = {"rival": _rival(candidates, score, fit), **_figures(fit, dictionary, noise)}
+    rows = zip(*(column.tolist() for column in figures.values()), strict=True)
+    return [Match(**dict(zip(figures, row, strict=True))) for row in rows]
+
+
+def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Array]:
+    kinds = (*PEAKS, "macromolecules")
+    members = np.array([dictionary.among(kind) for kind in kinds])
+    energies = _energy(members @ fit.parts.view(float)).T + 1e-30
+    model = fft(fit.parts.sum(axis=1), norm="ortho")
+    residual = fft(fit.residual, norm="ortho")
+    total = _energy(model) + 1e-30
+    shares = {kind.lower(): energy / total for kind, energy in zip(kinds, energies, strict=True)}
+    noise = noise * ((dictionary.band.gain * fit.blur) ** 2).mean(axis=1)
+
+    peaks = energies[: len(PEAKS)]
     visible = peaks > _VISIBLE * noise + _FAINTEST * total
     reference = np.where(visible.any(axis=0), visible.argmax(axis=0), peaks.argmax(axis=0))
-    singlets = peaks[[peak not in ("lipid", "lactate") for peak in PEAKS]].sum(axis=0)
-    measurable = singlets > _VISIBLE * noise + _FAINTEST_FOR_WIDTH * total
-    columns = (
-        -np.angle(np.exp(1j * fit.phase), deg=True),
-        -(fit.shift_ppm + fit.offsets_ppm[each, reference]),
-        np.array(PEAKS)[reference],
-        np.rad2deg(fit.phase_sd),
-        _rival(candidates, score, fit),
-        np.where(measurable, fit.linewidth_ppm, np.nan),
-        _unexplained(fit, dictionary, total, noise),
-        *(energies[:-1] / total),
-    )
-    return [Match(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+    singlets = shares["creatine"] + shares["choline"] + shares["naa"]
+    measurable = singlets > _VISIBLE * noise / total + _FAINTEST_FOR_WIDTH
+
+    ppm = dictionary.band.ppm
+    inside, near = ppm >= 0.5, (ppm >= 2.7) & (ppm <= 3.6)
+    left = _energy(residual[:, inside]) - 2 * (fade(ppm[inside]) ** 2).sum() * noise
+    left_near = _energy(residual[:, near]) - (2 * near.sum() + _VISIBLE) * noise
+    left, left_near = np.maximum(left, 0), np.maximum(left_near, 0)
+    return {
+        "phase_deg": -np.angle(np.exp(1j * fit.phase), deg=True),
+        "shift_ppm": -(fit.shift_ppm + fit.offsets_ppm[np.arange(len(total)), reference]),
+        "peak": np.array(PEAKS)[reference],
+        "phase_sd_deg": np.rad2deg(fit.phase_sd),
+        "linewidth_ppm": np.where(measurable, fit.linewidth_ppm, np.nan),
+        "unexplained": left / (left + total),
+        "unexplained_singlets": left_near / (left_near + _energy(model[:, near]) + 1e-4 * total),
+        "first_order_deg_per_ppm": -np.rad2deg(fit.first_order),
+        "lipid_phase_deg": np.rad2deg(fit.lipid_phase),
+        **shares,
+    }
 
 
 def _rival(candidates: Candidates, score: Array, fit: Refined) -> Array:
@@ -115,13 +152,6 @@ def _rival(candidates: Candidates, score: Array, fit: Refined) -> Array:
     other = np.abs(candidates.shift_ppm - fit.shift_ppm[:, None]) > _RIVAL_SHIFT_PPM
     other |= np.cos(candidates.phase - fit.phase[:, None]) < np.cos(_RIVAL_PHASE)
     return (odds * other).sum(axis=1) / odds.sum(axis=1)
-
-
-def _unexplained(fit: Refined, dictionary: Dictionary, explained: Array, noise: Array) -> Array:
-    inside = dictionary.band.ppm >= 0.5
-    bins = (fade(dictionary.band.ppm[inside]) ** 2).sum()
-    left = _energy(fft(fit.residual, norm="ortho")[:, inside]) - 2 * bins * noise
-    return np.maximum(left, 0) / (np.maximum(left, 0) + explained)
 
 
 def _energy(signals: Array) -> Array:

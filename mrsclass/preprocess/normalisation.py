@@ -4,6 +4,7 @@ import numpy as np
 
 from mrsclass.core import InputError, Spectrum, Step
 from mrsclass.core.axis import GRID_STEP_PPM
+from mrsclass.preprocess.checks import require
 from mrsclass.preprocess.regions import Regions, within
 
 
@@ -15,6 +16,7 @@ def normalise(
     Points count in proportion to their spacing, so the result does not depend on zero-filling.
     After `resample` the 190 points have a norm of exactly 1.
     """
+    require(spectrum, Spectrum)
     ppm = spectrum.ppm
     spacing = (ppm[0] - ppm[-1]) / (len(ppm) - 1) / GRID_STEP_PPM
     norm = np.linalg.norm(spectrum.values.real[within(ppm, regions_ppm)]) * np.sqrt(spacing)

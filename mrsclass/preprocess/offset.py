@@ -3,6 +3,7 @@
 import numpy as np
 
 from mrsclass.core import Spectrum, Step
+from mrsclass.preprocess.checks import require
 from mrsclass.preprocess.regions import Regions, within
 
 _LEAST_PPM = 0.3
@@ -17,6 +18,7 @@ def remove_offset(
     Where the spectral window does not reach well into them, the median of whatever lies outside
     0.3–5.6 ppm is used, since the very edge of a window is seldom flat.
     """
+    require(spectrum, Spectrum)
     ppm, values = spectrum.ppm, spectrum.values
     margin = 0.03 * (ppm[0] - ppm[-1])
     noise = values[within(ppm, regions_ppm) & (ppm < ppm[0] - margin) & (ppm > ppm[-1] + margin)]

@@ -67,12 +67,16 @@ def prepare(
     for scan in scans:
         if not isinstance(scan, Fid):
             raise InputError(
-                f"got a {type(fids).__name__} with no Fid in it; give a Fid or a list of them, "
+                f"got a {type(scan).__name__} for a scan; give a Fid or a list of them, "
                 "as made by mc.read(path) or mc.Fid(data, dwell_s, frequency_mhz)"
             )
     overrides = [None] * len(scans) if overrides is None else overrides
-    if len(overrides) != len(scans):
-        raise InputError(f"{len(overrides)} overrides were given for {len(scans)} scans")
+    if not (
+        isinstance(overrides, Sequence)
+        and len(overrides) == len(scans)
+        and all(isinstance(override, Override | None) for override in overrides)
+    ):
+        raise InputError(f"overrides needs an Override or None for each of {len(scans)} scans")
     results = []
     with one_thread():
         for start in range(0, len(scans), _SCANS_AT_ONCE):

@@ -9,7 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from mrsclass.core import InputError, ReadError, Step
+import numpy as np
+
+from mrsclass.core import Fid, InputError, ReadError, Step
 from mrsclass.io.atomic import write_text
 from mrsclass.preprocess.adjustment import adjust
 from mrsclass.preprocess.alignment import align
@@ -31,6 +33,7 @@ NAMED = ("default", "interpret")
 
 _MAX_BYTES = 100_000
 _MAX_STEPS = 100
+_TRIAL = Fid(np.ones(16), dwell_s=1e-3, frequency_mhz=63.87)
 
 _ON_FIDS: tuple[Callable[..., Any], ...] = (
     *(combine_coils, average, remove_ringing, correct_eddy_currents, klose, remove_water),
@@ -133,6 +136,8 @@ def _toml(value: Any) -> str:
 
 
 def _completed(step: Step) -> Step:
+    if not isinstance(step, Step):
+        raise InputError(f"{step!r} is not a step; give mc.Step(name, option=value)")
     if step.name not in STEPS:
         raise InputError(f"there is no step {step.name!r}; use {', '.join(STEPS)}")
     _, *options = inspect.signature(STEPS[step.name]).parameters.values()
@@ -148,6 +153,9 @@ def _completed(step: Step) -> Step:
                 f"{key} of the step {step.name} is {value!r}; "
                 f"give a value like {_toml(parameters[key])}"
             ) from error
+    # The step itself knows which values it can take.
+    if step.parameters and STEPS[step.name] in (remove_water, apodize, to_spectrum, adjust):
+        STEPS[step.name](_TRIAL, **parameters)
     return Step(step.name, **parameters)
 
 
@@ -168,9 +176,12 @@ def _check_order(names: list[str]) -> None:
     if names.count("to_spectrum") != 1:
         raise InputError("a protocol needs the step to_spectrum exactly once")
     turn = names.index("to_spectrum")
-    for place, name in enumerate(names):
-        if place != turn and (STEPS[name] in _ON_FIDS) != (place < turn):
-            side = "before" if place > turn else "after"
-            raise InputError(f"the step {name} must come {side} to_spectrum")
+    for part, wrong, side in [
+        (names[:turn], _ON_SPECTRA, "after"),
+        (names[turn:], _ON_FIDS, "before"),
+    ]:
+        for name in part:
+            if STEPS[name] in wrong:
+                raise InputError(f"the step {name} must come {side} to_spectrum")
     if "resample" not in names:
         raise InputError("a protocol needs the step resample, which makes the 190 points")

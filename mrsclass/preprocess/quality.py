@@ -1,7 +1,7 @@
 """Quality figures, and the reasons for which a person should look at a scan."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,14 @@ from numpy.fft import fft
 
 from mrsclass.core import Fid, Step, hz_to_ppm
 from mrsclass.preprocess.band import band_of
+from mrsclass.preprocess.checks import require_single
 from mrsclass.preprocess.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.fourier import fast_length
-from mrsclass.preprocess.match import Match, match
+from mrsclass.preprocess.match import Match
 from mrsclass.preprocess.noise import noise_sd
-from mrsclass.preprocess.stacking import require_single
+from mrsclass.preprocess.opinions import considered_match
+from mrsclass.preprocess.phasing import recorded_match
 
-# Beyond these the automatic phase and shift count as ambiguous.
-_RIVAL = 0.05
-_PHASE_SD_DEG = 5.5
 # Beyond these a phase or shift that was set in another way counts as wrong.
 _PHASE_ERROR_DEG = 30.0
 _SHIFT_ERROR_PPM = 0.05
@@ -25,6 +24,7 @@ _SHIFT_ERROR_PPM = 0.05
 # Shares of the fitted energy.
 _DOMINANT, _ABSENT = 0.55, 0.004
 _MIRROR_RATIO = 2.0
+_FIRST_ORDER_DEG_PER_PPM = 25.0
 
 
 def assess(
@@ -55,11 +55,8 @@ def assess(
         "max_unexplained": max_unexplained,
         "max_residual_water": max_residual_water,
     }
-    automatic = bool(fid.history) and fid.history[-1].name == "phase_and_reference"
-    if automatic:
-        best = Match(*(fid.history[-1].found[field.name] for field in fields(Match)))
-    else:
-        (best,) = match([fid])
+    automatic = recorded_match(fid)
+    best = automatic or considered_match([replace(fid, eddy_phase=None)])[0]
     height = _tallest(fid) + np.finfo(float).tiny
     removed = [step.found["height"] for step in fid.history if step.name == "remove_water"]
     quality = {
@@ -73,7 +70,8 @@ def assess(
         *_poor_quality(quality, best, limits),
         *(_ambiguous(best) if automatic else _contradicted(fid, best)),
     ]
-    found = {} if automatic or _is_ambiguous(best) else {"missing_shift_ppm": best.shift_ppm}
+    # `align` comes later and works on the spectrum, so it is left a note to check itself by.
+    found = {} if automatic or best.ambiguous else {"missing_shift_ppm": best.shift_ppm}
     return fid.after(
         Step("assess", found=found, **limits),
         quality={**fid.quality, **quality},
@@ -122,6 +120,14 @@ def _poor_quality(
             f"poor shim: the lines are {width:.3f} ppm wide "
             f"(line width limit {limits['max_linewidth_ppm']:g})"
         )
+    if best.lipid_apart:
+        yield (
+            "the lipid has another phase or place than the metabolites, so it probably comes "
+            "from outside the voxel: keep the voxel clear of scalp and bone"
+        )
+    elif abs(best.first_order_deg_per_ppm) > _FIRST_ORDER_DEG_PER_PPM:
+        sign = "positive" if best.first_order_deg_per_ppm > 0 else "negative"
+        yield f"the phase changes along the spectrum: override with a {sign} first-order phase"
     # Lipids are simple to describe, so in them a smaller remainder is as suspicious.
     only_lipids = best.creatine + best.choline + best.naa < _ABSENT
     limit = limits["max_unexplained"] / (3 if only_lipids else 1)
@@ -141,37 +147,33 @@ def _poor_quality(
         )
 
 
-def _is_ambiguous(best: Match) -> bool:
-    return best.rival > _RIVAL or best.phase_sd_deg > _PHASE_SD_DEG
-
-
 def _ambiguous(best: Match) -> Iterator[str]:
-    if _is_ambiguous(best):
+    if best.ambiguous:
         yield (
             "the phase or the ppm scale is ambiguous: check that the peaks are upright and in "
             "their places"
         )
     elif abs(best.shift_ppm) > SHIFTS_PPM[-1]:
         yield (
-            f"the peaks were {abs(best.shift_ppm):.2f} ppm from their places, more than can be "
-            "checked: the scanner's frequency may have been set on the wrong peak"
+            f"the peaks were {abs(best.shift_ppm):.2f} ppm from their places, which is "
+            "unusually far: the scanner's frequency may have been set on the wrong peak"
         )
 
 
 def _contradicted(fid: Fid, best: Match) -> Iterator[str]:
     """A person's correction settles an ambiguous scan, but cannot overturn a clear one."""
     by_hand = any(step.name == "adjust" for step in fid.history)
-    if _is_ambiguous(best):
+    if best.ambiguous:
         yield from () if by_hand else _ambiguous(best)
         return
     if abs(best.phase_deg) > _PHASE_ERROR_DEG:
-        yield f"the peaks are not upright: the phase looks {best.phase_deg:+.0f}° short"
+        yield f"the peaks are not upright: add {best.phase_deg:+.0f}° to the phase"
     if by_hand and abs(best.shift_ppm) > _SHIFT_ERROR_PPM:
         yield _misplaced(best.shift_ppm)
 
 
 def _misplaced(error_ppm: float) -> str:
-    return f"the peaks are not in their places: the shift looks {error_ppm:+.2f} ppm short"
+    return f"the peaks are not in their places: add {error_ppm:+.2f} ppm to the shift"
 
 
 def _tallest(fid: Fid) -> float:

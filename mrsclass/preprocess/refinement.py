@@ -22,6 +22,7 @@ _SPREAD = np.array([1, 0.05, 0.7, 0.01, 3e-4, 0.03, 2e-3, 0.01, 3e-4, *[0.007] *
 _WIDTH_SPREAD = np.array([0.7, 1.5, 0.7, 1.5, 0.5, 1.0])
 _SKEW_TIME = 12.0
 _STEPS = 3
+_EVIDENT = 6.0
 
 # Under metabolites lie humps that no dictionary has: this share of their energy, until this time.
 _HUMPS, _HUMP_TIME = 0.003, 1.2
@@ -44,6 +45,9 @@ class Refined(NamedTuple):
     Attributes
     ----------
     phase, phase_sd, shift_ppm, linewidth_ppm : (scans,)
+    lipid_phase, first_order : (scans,)
+        The phase of the lipids against the rest, and its change per ppm, if these were fitted
+        too. Zero unless the data demand them.
     offsets_ppm : (scans, peaks)
     parts : (scans, signals, bins)
         Each signal as fitted.
@@ -56,6 +60,8 @@ class Refined(NamedTuple):
     phase_sd: Array
     shift_ppm: Array
     linewidth_ppm: Array
+    lipid_phase: Array
+    first_order: Array
     offsets_ppm: Array
     parts: Array
     residual: Array
@@ -83,6 +89,7 @@ def refine(
     sharp = dictionary.sharp * (dictionary.scales[start.width, :, None] * (trust * blur)[:, None])
     values = initial.copy()
     jacobian = np.empty((len(data), prior.shape[1], len(time)), complex)
+    # Both are views of the Jacobian: as pairs of reals, and its rows for the amplitudes.
     flat, signals = jacobian.view(float), jacobian[:, _COUNT:]
     for _ in range(_STEPS):
         np.multiply(sharp, _shapes(values, time)[:, member.argmax(axis=0)], out=signals)
@@ -98,15 +105,22 @@ def refine(
         pinned[:, : _WIDTHS.start] = pinned[:, _OFFSETS] = False
         normal = flat @ flat.mT
         np.einsum("sii->si", normal)[...] += prior + 1e12 * pinned
-        sides = np.stack([gradient, np.zeros_like(gradient)], axis=-1)
-        sides[:, _PHASE, 1] = 1
-        step, by_phase = np.linalg.solve(normal, sides).transpose(2, 0, 1)
+        step = np.linalg.solve(normal, gradient[:, :, None])[:, :, 0]
 
         values += np.clip(step[:, :_COUNT], -spread, spread)
         values[:, _WIDTHS] = np.maximum(values[:, _WIDTHS], 0)
         amplitudes = np.maximum(amplitudes + step[:, _COUNT:], 0)
 
-    sensitivity = (by_phase[:, None] @ flat)[:, 0].view(complex) * (trust * blur * band.gain)
+    residual -= (step[:, None] @ flat)[:, 0]
+    probes = _probes(groups, band.ppm).view(float)
+    sides = np.concatenate([flat @ probes.mT, np.zeros_like(step)[:, :, None]], axis=-1)
+    sides[:, _PHASE, -1] = 1
+    # What the fit could imitate of each probe, and how its phase depends on the data.
+    imitated = np.linalg.solve(normal, sides).mT @ flat
+    sensitivity = imitated[:, -1].view(complex) * (trust * blur * band.gain)
+    information = np.vecdot(probes, probes - imitated[:, :-1]) + 1e-30
+    sizes = np.vecdot(probes, residual[:, None]) / information
+    lipid_phase, first_order = (sizes * (sizes**2 * information > _EVIDENT * variance[:, None])).T
     lorentz, gauss_squared = values[:, _WIDTHS].T[:2]
     return Refined(
         phase=values[:, _PHASE],
@@ -114,9 +128,11 @@ def refine(
         shift_ppm=values[:, _SHIFT],
         # Olivero and Longbothum's width of a Voigt line.
         linewidth_ppm=0.5346 * lorentz + np.sqrt(0.2166 * lorentz**2 + gauss_squared),
+        lipid_phase=lipid_phase,
+        first_order=first_order,
         offsets_ppm=values[:, _OFFSETS],
         parts=signals * (amplitudes[:, :, None] / trust[:, None]),
-        residual=(residual - (step[:, None] @ flat)[:, 0]).view(complex) / trust,
+        residual=residual.view(complex) / trust,
         blur=blur,
     )
 
@@ -128,6 +144,13 @@ def _weights(dictionary: Dictionary, start: Start, noise: Array) -> tuple[Array,
     humps = (metabolites * _HUMPS / (noise + 1e-4))[:, None] * np.exp(-time / _HUMP_TIME)
     blur_ppm = np.maximum(_BLUR_PPM - WIDTHS_PPM[start.width, None], 0)
     return (1 + humps) ** -0.5, np.exp(-np.pi * blur_ppm * time)
+
+
+def _probes(groups: Array, ppm: Array) -> Array:
+    """The model's derivatives by a phase of the lipids alone and by a first-order phase."""
+    lipids = groups[:, PEAKS.index("lipid")] + groups[:, PEAKS.index("lactate")]
+    tilted = np.fft.ifft(np.fft.fft(groups.sum(axis=1)) * (ppm - ppm.mean()))
+    return 1j * np.stack([lipids, tilted], axis=1)
 
 
 def _shapes(values: Array, time: Array) -> Array:

@@ -1,6 +1,7 @@
 """Resampling to the 190 points that every classifier sees."""
 
 from mrsclass.core import GRID_PPM, Spectrum, Step, rebin
+from mrsclass.preprocess.checks import require
 
 
 def resample(spectrum: Spectrum) -> Spectrum:
@@ -8,6 +9,7 @@ def resample(spectrum: Spectrum) -> Spectrum:
 
     Cells that the spectral window does not reach are zero, and the spectrum is then ``review``.
     """
+    require(spectrum, Spectrum)
     high, low, reasons = spectrum.ppm[0], spectrum.ppm[-1], spectrum.reasons
     if low > GRID_PPM[-2] or high < GRID_PPM[1]:
         reasons += (

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from mrsclass.core import WATER_PPM, Array, Fid, Step
-from mrsclass.preprocess.stacking import require_single
+from mrsclass.preprocess.checks import require_single
 
 _EDGE_SHARE = 0.035
 _FEWEST_BINS = 8

@@ -1,12 +1,13 @@
 """Running a kernel on many scans at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from mrsclass.core import Fid, InputError
+from mrsclass.core import Fid
 from mrsclass.parallel import one_thread
+from mrsclass.preprocess.checks import require_single
 
 Fids = TypeVar("Fids", Fid, list[Fid])
 
@@ -20,8 +21,9 @@ def stacked(
 ) -> Fids:
     """Call `work` on up to `most` scans at a time that are `alike`, and restore their order."""
     if isinstance(fids, Fid):
-        return stacked(work, [fids], alike=alike, most=most)[0]
-    given: list[Fid] = list(fids)
+        alone: list[Fid] = [fids]
+        return stacked(work, alone, alike=alike, most=most)[0]
+    given: list[Fid] = list(fids) if isinstance(fids, Iterable) else [fids]
     stacks = defaultdict(list)
     for index, fid in enumerate(given):
         require_single(fid)
@@ -32,12 +34,3 @@ def stacked(
                 for index, result in zip(stack, work([given[i] for i in stack]), strict=True):
                     given[index] = result
     return given
-
-
-def require_single(fid: Fid) -> None:
-    """Refuse a scan whose coils or transients are still apart."""
-    if fid.data.ndim > 1:
-        raise InputError(
-            f"the FID has shape {fid.data.shape}, but this step takes a single transient; "
-            "apply combine_coils and average first"
-        )

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.fft import fft
 
 from mrsclass.core import Fid, InputError, Spectrum, Step, ppm_axis
-from mrsclass.preprocess.stacking import require_single
+from mrsclass.preprocess.checks import require_single
 
 _FINEST_STEP_PPM = 1e-4
 

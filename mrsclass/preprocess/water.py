@@ -10,7 +10,7 @@ from mrsclass.preprocess.stacking import Fids, stacked
 MAX_COMPONENTS = 100
 
 # More scans than this in one stack no longer fit the processor's cache.
-_STACK_POINTS = 8192
+_STACK = 8
 
 
 def remove_water(
@@ -36,7 +36,7 @@ def remove_water(
             dry.append(fid.after(step, data=fid.data - signal))
         return dry
 
-    return stacked(work, fid, alike=lambda fid: fid.points, most=8)
+    return stacked(work, fid, alike=lambda fid: fid.points, most=_STACK)
 
 
 def _ppm(poles: Array, fid: Fid) -> Array:

@@ -83,3 +83,18 @@ def test_transients_of_alternating_sign_add_up(make):
     clean = make.lines()
     data = clean.data * (-1) ** np.arange(8)[:, None] + make.noise((8, 1024), 0.3)
     assert height(average(replace(clean, data=data))) == pytest.approx(height(clean), rel=0.02)
+
+
+def test_slow_drift_is_corrected_when_single_transients_are_too_weak(make):
+    clean = make.lines()
+    turn = np.exp(2j * np.pi * np.linspace(-4, 4, 128)[:, None] * clean.time_s)
+    fid = replace(clean, data=clean.data * turn + make.noise((128, 1024), 10))
+    assert height(average(fid)) > 0.9 * height(clean) > 1.2 * height(average(fid, align=False))
+
+
+def test_water_that_wanders_alone_does_not_blur_the_metabolites(make):
+    clean = make.lines()
+    water = make.lines({4.7: 100}).data * (1 + make.noise((128, 1), 0.7))
+    fid = replace(clean, data=clean.data + water + make.noise((128, 1024), 10))
+    dry = mc.preprocess.remove_water(average(fid))
+    assert height(dry) > 0.93 * height(clean)

@@ -70,4 +70,15 @@ def test_a_correction_that_the_header_hides_is_not_made_twice(make, by_scanner):
     fid = replace(clean if by_scanner else swirl(clean), water=swirl(make.lines({4.7: 1e4})))
     spectrum = mc.process(fid)
     assert np.corrcoef(spectrum.values, mc.process(clean).values)[0, 1] > 0.997
-    assert ("eddy_correction" in make.found(spectrum, "phase_and_reference")) == by_scanner
+    assert make.found(spectrum, "phase_and_reference")["eddy_undone"] == by_scanner
+
+
+@pytest.mark.parametrize("both", [True, False])
+def test_the_waters_frequency_is_used_only_if_the_scan_shares_it(make, both):
+    fid = make.lines({**make.BRAIN, 4.7: 50}, snr=300)
+    water = mc.preprocess.adjust(make.lines({4.7: 1e4}), shift_ppm=0.4)
+    spectrum = mc.process(replace(mc.preprocess.adjust(fid, shift_ppm=0.4 * both), water=water))
+    assert spectrum.status == "ok"
+    assert make.peak_ppm(spectrum) == pytest.approx(2.01, abs=0.02)
+    recorded = make.found(spectrum, "correct_eddy_currents")["shift_ppm"]
+    assert recorded == pytest.approx(-0.4 * both, abs=0.005)

@@ -87,3 +87,29 @@ def test_real_scans_are_upright_and_their_mirror_images_never_ok(make, corpus, p
     assert spectrum.values.min() > -0.08 * spectrum.values.max()
     mirrored = mc.process(mc.Fid(fid.data.conj(), fid.dwell_s, fid.frequency_mhz))
     assert "mirrored" in mirrored.reasons[0]
+
+
+@pytest.mark.parametrize(("turn", "ppm"), [(-1, 1.3), (1j, 1.3), (1, 1.45)])
+def test_lipid_from_the_scalp_does_not_set_the_phase_or_the_shift(make, turn, ppm):
+    fid = make.lines(snr=100)
+    scalp = make.lines({ppm: 60 * turn}, fwhm_hz=8)
+    spectrum = mc.process(mc.Fid(fid.data + scalp.data, fid.dwell_s, 63.87, te_ms=30))
+    found = make.found(spectrum, "phase_and_reference")
+    assert abs(found["phase_deg"]) < 15
+    assert abs(found["shift_ppm"]) < 0.02
+    assert "outside the voxel" in " ".join(spectrum.reasons)
+
+
+@pytest.mark.parametrize("shift", [-0.7, 0.45])
+def test_a_scan_far_off_centre_is_found_and_reviewed(make, shift):
+    spectrum = mc.process(adjust(make.lines(snr=60), shift_ppm=shift))
+    assert make.peak_ppm(spectrum) == pytest.approx(2.01, abs=0.02)
+    assert "unusually far" in spectrum.reasons[0]
+
+
+def test_a_large_first_order_phase_is_reviewed_and_an_override_mends_it(make):
+    fid = adjust(make.lines(snr=100), first_order_deg_per_ppm=-55)
+    assert "positive first-order" in " ".join(mc.process(fid).reasons)
+    phase = -make.found(mc.process(fid), "phase_and_reference")["phase_deg"]
+    mended = mc.process(fid, overrides=Override(phase, first_order_deg_per_ppm=55))
+    assert mended.status == "ok"

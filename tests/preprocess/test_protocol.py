@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mrsclass as mc
+from mrsclass.preprocess.protocol import STEPS
 
 
 @pytest.mark.parametrize("name", ["default", "interpret"])
@@ -89,3 +90,16 @@ print(*{"sklearn", "pandas", "matplotlib", "nmrglue"} & set(sys.modules))
 """
     samples = Path(__file__).parents[2] / "data_samples"
     assert subprocess.check_output([sys.executable, "-c", script, samples]).strip() == b""
+
+
+@pytest.mark.parametrize("name", list(STEPS))
+def test_a_step_given_the_wrong_thing_says_so(make, name):
+    fid = make.lines()
+    on_spectra = name in ("remove_offset", "normalise", "align", "resample")
+    with pytest.raises(mc.InputError, match="to_spectrum"):
+        STEPS[name](fid if on_spectra else mc.preprocess.to_spectrum(fid))
+
+
+def test_a_value_that_would_fail_every_scan_is_refused_at_once():
+    with pytest.raises(mc.InputError, match="width_hz is -5"):
+        mc.Protocol().with_options("apodize", width_hz=-5)

@@ -1,0 +1,92 @@
+"""Second opinions on a match that leaves much unexplained, each on the scan seen another way."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mrsclass.core import Fid, hz_to_ppm
+from mrsclass.preprocess.adjustment import turned
+from mrsclass.preprocess.band import band_of
+from mrsclass.preprocess.dictionary import SHIFTS_PPM, ramp
+from mrsclass.preprocess.match import Match, match
+
+# The unexplained share from which each opinion is sought, and how much less of it wins.
+_EDDY_FROM, _EDDY_WINS = 0.05, 0.8
+_FAR_FROM, _FAR_WINS = 0.07, 0.5
+
+_LIPID_SHARE, _SINGLETS_FROM = 0.15, 0.1
+_LIPIDS_BELOW_PPM, _ABOVE_LIPIDS_PPM = 1.7, (2.3, 2.7)
+_APART_DEG, _APART_PPM = 25.0, 0.05
+
+
+def considered_match(fids: list[Fid]) -> list[Match]:
+    """`match`, overruled where a scan fits clearly better in another way."""
+    matches = []
+    for fid, best in zip(fids, match(fids), strict=True):
+        best = _without_eddy_correction(fid, best) or best
+        fid = as_matched(fid, best)
+        other = _further_off(fid, best) or _without_lipids(fid, best)
+        matches.append(replace(other, eddy_undone=best.eddy_undone) if other else best)
+    return matches
+
+
+def as_matched(fid: Fid, best: Match) -> Fid:
+    """The scan to which the phase and shift of `best` apply."""
+    if not best.eddy_undone or fid.eddy_phase is None:
+        return fid
+    return replace(fid, data=fid.data * np.exp(1j * fid.eddy_phase), eddy_phase=None)
+
+
+def _without_eddy_correction(fid: Fid, best: Match) -> Match | None:
+    """Some scanners correct eddy currents without saying so; a second correction distorts."""
+    if fid.eddy_phase is None or best.unexplained < _EDDY_FROM:
+        return None
+    (other,) = match([as_matched(fid, replace(best, eddy_undone=True))])
+    wins = other.unexplained < _EDDY_WINS * best.unexplained
+    return replace(other, eddy_undone=True) if wins else None
+
+
+def _further_off(fid: Fid, best: Match) -> Match | None:
+    """The peaks may lie beyond the shifts that were searched."""
+    if best.unexplained < _FAR_FROM:
+        return None
+    jumps_ppm = 2 * SHIFTS_PPM[[0, -1]]
+    others = match([replace(fid, data=turned(fid, 0, jump)) for jump in jumps_ppm])
+    other, jump = min(zip(others, jumps_ppm, strict=True), key=lambda pair: pair[0].unexplained)
+    if other.ambiguous or other.unexplained > _FAR_WINS * best.unexplained:
+        return None
+    return replace(other, shift_ppm=other.shift_ppm + float(jump))
+
+
+def _lipid_share(fid: Fid) -> float:
+    """The share of the energy where lipids lie, whether or not the match explains it."""
+    band = band_of(fid)
+    power = np.abs(band.spectrum(fid.data)) ** 2
+    return float(power[band.ppm < _LIPIDS_BELOW_PPM].sum() / (power.sum() + 1e-300))
+
+
+def _without_lipids(fid: Fid, best: Match) -> Match | None:
+    """Lipid from outside the voxel has a phase and place of its own, and can outvote the rest."""
+    suspect = (
+        best.unexplained_singlets > _SINGLETS_FROM or abs(best.lipid_phase_deg) > _APART_DEG / 2
+    )
+    if not suspect or _lipid_share(fid) < _LIPID_SHARE:
+        return None
+    ppm = hz_to_ppm(np.fft.fftfreq(fid.points, fid.dwell_s), fid.frequency_mhz)
+    above = np.fft.ifft(np.fft.fft(fid.data) * ramp(ppm, *_ABOVE_LIPIDS_PPM))
+    (other,) = match([replace(fid, data=above)], noise_from=[fid])
+    turn_deg = abs((other.phase_deg - best.phase_deg + 180) % 360 - 180)
+    apart = turn_deg > _APART_DEG + 2 * other.phase_sd_deg
+    apart |= abs(other.shift_ppm - best.shift_ppm) > _APART_PPM
+    if not apart or other.ambiguous or other.unexplained_singlets > _SINGLETS_FROM:
+        return None
+    return replace(
+        best,
+        phase_deg=other.phase_deg,
+        shift_ppm=other.shift_ppm,
+        peak=other.peak,
+        phase_sd_deg=other.phase_sd_deg,
+        rival=other.rival,
+        linewidth_ppm=other.linewidth_ppm,
+        lipid_apart=True,
+    )
