@@ -11,9 +11,9 @@ import numpy as np
 
 from mrsclass.batch.cases import Case, Plan
 from mrsclass.batch.joining import read_overrides
+from mrsclass.batch.processed import has_spectra
 from mrsclass.io import Given, naming, read
 from mrsclass.io.table_cases import CaseColumns, known_text, unique_ids
-from mrsclass.io.table_cohort import header_ppm
 from mrsclass.io.tables import Table
 
 PATH_HEADERS = ("path", "file", "filename", "file_path", "scan_path")
@@ -24,8 +24,7 @@ _NO_WATER = ("none", "no", "false", "-")
 
 def is_manifest(table: Table) -> bool:
     """Whether a table names files and holds no spectra."""
-    points = sum(header_ppm(header) is not None for header in table.columns)
-    return table.find(*PATH_HEADERS) is not None and points < 2
+    return table.find(*PATH_HEADERS) is not None and not has_spectra(table)
 
 
 def manifest_cases(

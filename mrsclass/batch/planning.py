@@ -118,6 +118,9 @@ class Request:
         for table in filter(None, (self.labels, self.overrides, self.manifest)):
             if not Path(table).is_file():
                 raise InputError(f"{table}: no such file; check the path")
+        has_table = self.labels or self.manifest or any(map(is_table, paths))
+        if (self.label or self.group) and not has_table:
+            raise InputError("--label and --group name columns of a table; give it with --labels")
         if self.manifest and self.water:
             raise InputError("a manifest names its water scans in a column water; drop --water")
         for path in paths if self.nifti else ():

@@ -40,6 +40,11 @@ def onto_grid(ppm: Array, values: Array) -> Array:
     return rebin(ppm, np.nan_to_num(values)) / np.where(covered > 0.5, covered, np.nan)
 
 
+def has_spectra(table: Table) -> bool:
+    """Whether a table has ppm columns."""
+    return sum(header_ppm(header) is not None for header in table.columns) > 1
+
+
 def table_cases(table: Table, *, label: str | None, group: str | None) -> Plan:
     """The spectra of a table: one per row, or one per column beside a column ``ppm``."""
     if axis := table.find("ppm"):
@@ -48,15 +53,16 @@ def table_cases(table: Table, *, label: str | None, group: str | None) -> Plan:
         if np.isnan(ppm).any():
             raise table.error(int(np.isnan(ppm).argmax()), axis, "give every row its shift")
         cohort = Cohort(table.matrix(names).T, case_ids=names)
-    else:
-        cohort = table_cohort(table, label=label, group=group)
-        ppm = np.array(list(map(header_ppm, cohort.feature_names)), float)
-        ppm = ppm if cohort.ppm is None else cohort.ppm
-    if (points := ~np.isnan(ppm)).sum() < 2:
+    elif not has_spectra(table):
         raise ReadError(
             f"{table.path} has neither ppm columns nor a column 'path'; give a table of spectra "
             "or a manifest, and labels with --labels"
         )
+    else:
+        cohort = table_cohort(table, label=label, group=group)
+        ppm = np.array(list(map(header_ppm, cohort.feature_names)), float)
+        ppm = ppm if cohort.ppm is None else cohort.ppm
+    points = ~np.isnan(ppm)
     path = table.path.absolute()
     cases = []
     for row, values in enumerate(onto_grid(ppm[points], cohort.X[:, points])):

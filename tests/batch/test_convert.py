@@ -185,6 +185,13 @@ def test_bad_usage_and_an_empty_folder(cli, tmp_path):
     assert (status, "no scans were found" in err) == (1, True)
 
 
+def test_labels_given_the_wrong_way_are_pointed_to_the_option(add, table):
+    with pytest.raises(mc.InputError, match="with --labels"):
+        mc.convert([add("a.rda"), table("case_id,label", "a,GBM")])
+    with pytest.raises(mc.InputError, match="with --labels"):
+        mc.convert(add("a.rda"), label="labels.csv")
+
+
 def test_an_interrupted_run_keeps_its_work_and_goes_on(add, clinic, cli, tmp_path, monkeypatch):
     for name in "abcde":
         add(f"{name}.rda")
