@@ -76,7 +76,7 @@ def simulate(
         ``"PRESS"``, ``"STEAM"`` or ``"sLASER"``, in any letter case.
     names
         By default the 19 metabolites, ``-CrCH2`` and the nine broad components.
-        ``2HG`` and ``PEth`` are available too.
+        ``2HG``, ``Asc``, ``PEth`` and ``MMrest`` are available too.
     first_echo_ms, mixing_ms
         PRESS's first echo time (at most half of `te_ms` is used) and STEAM's mixing time.
     """

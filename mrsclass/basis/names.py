@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-# The 19 metabolites of the paediatric study. 2HG and PEth can be simulated too.
+# The 19 metabolites of the paediatric study. 2HG, Asc and PEth can be simulated too.
 METABOLITES = (
     *("Ala", "Asp", "Cit", "Cr", "GABA", "Glc", "Gln", "Glu", "Gly", "GPC"),
     *("GSH", "Lac", "mI", "NAA", "NAAG", "PCh", "PCr", "sI", "Tau"),

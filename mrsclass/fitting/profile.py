@@ -49,7 +49,7 @@ class Profile:
     ----------
     concentrations, crlb_percent
         Each signal and total with its Cramér–Rao bound. Empty if the scan failed, and NaN for
-        a signal outside the scan's spectral window.
+        a signal outside the scan's spectral window. A bound of 999 means not found.
     units
         ``"mM"``, or ``"% of total"`` without a usable water scan.
     reasons

@@ -13,7 +13,7 @@ from mrsclass.basis.names import CREATINE_CORRECTION, OTHER_MACROMOLECULES
 from mrsclass.core import Array, InputError
 
 # Fitted so that they do not inflate their neighbours, but too ill-determined to report.
-_BACKGROUND = (CREATINE_CORRECTION, OTHER_MACROMOLECULES, "PEth")
+_BACKGROUND = (CREATINE_CORRECTION, OTHER_MACROMOLECULES, "PEth", "Asc")
 
 _BROAD_NAME = re.compile(r"(MM|Lip)(\d|rest)", re.IGNORECASE)
 _MEASURED_MACROMOLECULES = re.compile(r"mac|mm(?!\d|rest)", re.IGNORECASE)
@@ -102,7 +102,7 @@ def signals_for(setup: Setup, basis: Basis | FileBasis | None) -> Signals:
 
 
 def _timing(setup: Setup, names: tuple[str, ...]) -> Array | float:
-    """Headers omit the first echo time, yet at 3 T a few milliseconds change Glx by a third."""
+    """Headers omit the first echo time, yet at 3 T it reshapes the multiplets of Glx and NAA."""
     if setup.sequence != "PRESS":
         return 0.0
     early, late = (

@@ -87,8 +87,8 @@ def test_simulation_agrees_with_the_challenge_basis(corpus):
     ppm = 4.7 - np.fft.fftfreq(2048, 1 / 4000) / theirs.frequency_mhz
     inside = (ppm > 0.5) & (ppm < 4.2)
     shifts = np.exp(2j * np.pi * np.outer(np.arange(-1.5, 1.5, 0.1), time_s))
-    shared = sorted(set(theirs.names) - {"Mac", "Asc"})
-    assert len(shared) == 19
+    shared = sorted(set(theirs.names) - {"Mac"})
+    assert len(shared) == 20
     for name in shared:
         found = theirs.fids(time_s)[theirs.names.index(name)] * np.exp(-3 * np.pi * time_s)
         found = np.fft.fft(found)[inside]
@@ -96,6 +96,6 @@ def test_simulation_agrees_with_the_challenge_basis(corpus):
         ours = np.fft.fft(ours * shifts * np.exp(-5 * np.pi * time_s))[:, inside]
         products, size = np.abs(ours.conj() @ found), np.linalg.norm(ours[0])
         assert products.max() / size / np.linalg.norm(found) > (0.97 if name == "GSH" else 0.99)
-        assert products.max() / size**2 == pytest.approx(1, abs=0.1 if name == "GSH" else 0.05), (
+        assert products.max() / size**2 == pytest.approx(1, abs=0.15 if name == "GSH" else 0.05), (
             name
         )

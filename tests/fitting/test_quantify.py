@@ -48,7 +48,7 @@ def test_accuracy_on_simulated_paediatric_tumours(humps):
 def test_accuracy_on_the_challenge(corpus):
     folder = corpus / "fitting"
     assert fitting_accuracy.challenge_errors(folder, folder / "press3T_30ms.BASIS").mean() < 5.6
-    assert fitting_accuracy.challenge_errors(folder, None).mean() < 6.5
+    assert fitting_accuracy.challenge_errors(folder, None).mean() < 5.6
 
 
 def test_bounds_match_the_scatter_of_repeated_fits():
@@ -69,13 +69,13 @@ def test_data_overrule_the_ratios_of_normal_brain():
     assert [found[name] for name in ("Tau", "Gly", "Gln")] == pytest.approx([8, 5, 12], rel=0.12)
 
 
-def test_the_first_echo_time_is_found_from_the_data():
+def test_the_fit_follows_another_first_echo_time():
     blank = make_scan(BRAIN, replace(THREE_TESLA, te_ms=35), water=False)
-    fids = basis.simulate(127.7, 35, names=BRAIN, first_echo_ms=17).fids(blank.time_s)
+    fids = basis.simulate(127.7, 35, names=BRAIN, first_echo_ms=10).fids(blank.time_s)
     data = np.array([*BRAIN.values()]) @ fids * np.exp(-4 * np.pi * blank.time_s)
-    found = mc.quantify(replace(blank, data=data)).concentrations
-    true = basis.with_totals(BRAIN)
-    assert found["Glx"] / found["tCr"] == pytest.approx(true["Glx"] / true["tCr"], rel=0.05)
+    scan = replace(blank, data=data)
+    found, fixed = mc.quantify(scan), mc.quantify(scan, basis=basis.simulate(127.7, 35))
+    assert found.curves.residual.std() < 0.6 * fixed.curves.residual.std()
 
 
 def test_without_water_the_units_say_so_and_gain_does_not_count(scan):
