@@ -61,6 +61,8 @@ def cohorts_of_files(
     """
     others = []
     for path in request.named:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder; check the path")
         table = read_table(path, expect=COHORT_HEADERS) if is_table(path) else None
         if table is None or (table.find(*PATH_HEADERS) and not _has_features(inputs, table)):
             others.append(path)
@@ -89,7 +91,8 @@ def cohorts_of_files(
         else:
             batch = spectra_batch(request, protocol)
         batch.plan.protect(outputs)
-        yield batch.run().cohort
+        # The cohort's further notes are about learning from it.
+        yield replace(batch.run().cohort, notes=batch.plan.notes)
 
 
 def _has_features(inputs: Inputs, table: Table) -> bool:

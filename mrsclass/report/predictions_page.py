@@ -167,7 +167,7 @@ class _Map:
         self.low, self.high = (centres - reach).min(axis=0), (centres + reach).max(axis=0)
         angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
         circle = _ELLIPSE * np.column_stack([np.cos(angles), np.sin(angles)])
-        self.ellipses = []
+        self.ellipses: list[tuple[str, Array]] = []
         for centre, covariance in zip(centres, covariances, strict=True):
             variances, axes = np.linalg.eigh(covariance)
             outline = self._pixels(centre + (circle * np.sqrt(variances.clip(0))) @ axes.T)
