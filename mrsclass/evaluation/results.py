@@ -83,7 +83,7 @@ class Results:
         rows = [
             {"task": result.task.name}
             | self.recipes[result.winner].describe()
-            | result.summary()
+            | result.summary
             | {"cases": len(result.task.rows), "recipes": len(result.splits["cv"].numbers)}
             | self.recipes[result.winner].to_row()
             | {"classes": "|".join(result.task.cases.classes)}

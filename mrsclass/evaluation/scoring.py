@@ -65,6 +65,12 @@ class TaskResult:
             return None
         return scored.outcome.recipes([scored.numbers.index(self.winner)])
 
+    @property
+    def beats_chance(self) -> bool:
+        """Whether the winner's corrected interval, to two decimals, lies above guessing."""
+        return round(self.summary["bar_low"], 2) > round(1 / len(self.task.cases.classes), 2)
+
+    @cached_property
     def summary(self) -> dict[str, float]:
         """The figures of the task's row in the table of winners."""
         cv = self.splits["cv"]

@@ -32,9 +32,10 @@ def hard_cases(results: Results) -> pd.DataFrame:
 
     `wrong` is the share over all of a case's tasks; `worst` is the share in its worst `task`,
     where it was mostly `called` another class. `row` is its place in the split's cohort.
+    A task not solved better than by chance says nothing about single cases, and is left out.
     """
     tables = []
-    for result in results.tasks:
+    for result in [result for result in results.tasks if result.beats_chance] or results.tasks:
         classes = np.array(result.task.cases.classes, object)
         for split, scored in result.splits.items():
             outcome = scored.outcome

@@ -2,8 +2,6 @@
 
 import textwrap
 
-import numpy as np
-
 from mrsclass.evaluation import Results
 from mrsclass.evaluation.comparisons import label
 from mrsclass.report.study_blocks import Table, listed, number, p_value, with_limits
@@ -21,7 +19,7 @@ def headline(results: Results) -> str:
         text = (
             f"{start} accuracy for {row['task']} is {row['bar']:.2f} "
             f"(95% interval {row['bar_low']:.2f}–{row['bar_high']:.2f}), "
-            f"where chance is {chances(results)[0]:.2f}."
+            f"where chance is {1 / len(results.tasks[0].task.cases.classes):.2f}."
         )
     else:
         low, high = rows[0], rows[-1]
@@ -29,17 +27,12 @@ def headline(results: Results) -> str:
             f"{start} accuracy ranges from {low['bar']:.2f} ({low['task']}) "
             f"to {high['bar']:.2f} ({high['task']})."
         )
-    doubtful = best["task"][best["bar_low"].round(2) <= np.round(chances(results), 2)]
+    doubtful = [result.task.name for result in results.tasks if not result.beats_chance]
     if len(doubtful) == len(best):
         return f"{text} Nothing here is shown to be better than chance."
-    if len(doubtful):
+    if doubtful:
         return f"{text} Not shown to be better than chance: {listed(doubtful)}."
     return text if len(best) == 1 else f"{text} Every task is solved better than by chance."
-
-
-def chances(results: Results) -> list[float]:
-    """The balanced accuracy of guessing, for each task."""
-    return [1 / len(result.task.cases.classes) for result in results.tasks]
 
 
 def winners_table(results: Results, *, errors: bool = True) -> Table:

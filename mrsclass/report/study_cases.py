@@ -28,7 +28,8 @@ def hard_cases(results: Results) -> Section:
     ]
     header = ["Case", "Held out in", "Label", "Worst task", "Called", "Wrong there", "In all tasks"]
     caption = (
-        f"{len(cases)} cases are wrong in most recipes of a task. Check their labels and scans."
+        f"{len(cases)} cases are wrong in most recipes of a task that can be solved. "
+        "Check their labels and scans."
     )
     blocks: list[Table | Picture] = [Table(caption, header, rows[:12], numbers_from=5)]
     if len(rows) > 12:

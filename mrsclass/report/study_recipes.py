@@ -1,14 +1,16 @@
 """The optional sections of a study's report that compare recipes."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mrsclass.evaluation import Results
+from mrsclass.evaluation import Recipe, Results
 from mrsclass.evaluation.comparisons import POOLED, label
 from mrsclass.evaluation.curves import mean_roc
 from mrsclass.evaluation.scoring import TaskResult
+from mrsclass.evaluation.stacking import Stack
 from mrsclass.evaluation.statistics import ALPHA, tukey_on_ranks
 from mrsclass.evaluation.summaries import RANKED, average_ranks, by_principle
 from mrsclass.report import study_figures as figures
@@ -29,7 +31,7 @@ _METRICS = {
     "accuracy": "Accuracy",
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
-    "ppv": "PPV (precision)",
+    "ppv": "PPV",
     "npv": "NPV",
     "f1": "F1",
     "auc": "AUC",
@@ -129,14 +131,24 @@ def metrics(results: Results) -> Section:
         positive = f", detecting {task.cases.classes[task.positive]}"
         for view, places in views.items():
             rows = []
-            for place in places[:MOST_ROWS]:
+            names = _short_names([results.recipes[cv.numbers[place]] for place in places])
+            for name, place in zip(names[:MOST_ROWS], places, strict=False):
                 row = {key: values[place] for key, values in cv.overall.items()}
                 cells = (with_limits(row, key).replace(" ", "\n") for key in _METRICS)
-                rows.append([str(results.recipes[cv.numbers[place]]), *cells])
+                rows.append([name, *cells])
             caption = f"{task.name}{positive * (len(task.cases.classes) == 2)}; view: {view}"
             folded = len(results.tasks) > 1 or result.place not in places
             blocks.append(Table(caption, ["Recipe", *_METRICS.values()], rows, folded=folded))
     return Section("Every metric", blocks, findings)
+
+
+def _short_names(recipes: list[Recipe | Stack]) -> list[str]:
+    """Only the parts in which the recipes differ, with parameters only if they are needed."""
+    parts = zip(*(str(recipe).split(" | ")[:3] for recipe in recipes), strict=True)
+    differing = [part for part in parts if len(set(part)) > 1] or [tuple(map(str, recipes))]
+    names = [" | ".join(row) for row in zip(*differing, strict=True)]
+    bare = [re.sub(r"\([^=]*=[^)]*\)+", "", name) for name in names]
+    return bare if len(set(bare)) == len(names) else names
 
 
 def _leading_curves(results: Results, result: TaskResult, firsts: dict[str, int]) -> Picture:
