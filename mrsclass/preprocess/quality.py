@@ -57,7 +57,7 @@ def assess(
     }
     automatic = recorded_match(fid)
     best = automatic or considered_match([replace(fid, eddy_phase=None)])[0]
-    height = _tallest(fid) + np.finfo(float).tiny
+    height = _tallest(fid) + 1e-300
     removed = [step.found["height"] for step in fid.history if step.name == "remove_water"]
     quality = {
         "snr": height / max(noise_sd(fid), 1e-9 * height),

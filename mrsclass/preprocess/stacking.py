@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from mrsclass.core import Fid
 from mrsclass.parallel import one_thread
@@ -22,7 +22,7 @@ def stacked(
     """Call `work` on up to `most` scans at a time that are `alike`, and restore their order."""
     if isinstance(fids, Fid):
         alone: list[Fid] = [fids]
-        return stacked(work, alone, alike=alike, most=most)[0]
+        return cast(Fids, stacked(work, alone, alike=alike, most=most)[0])
     given: list[Fid] = list(fids) if isinstance(fids, Iterable) else [fids]
     stacks = defaultdict(list)
     for index, fid in enumerate(given):

@@ -1,0 +1,109 @@
+"""Processes and a Dask cluster on loopback give a serial run's results."""
+
+import os
+import socket
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mrsclass as mc
+from mrsclass import parallel
+from mrsclass.parallel import Workers
+
+SAMPLES = Path(__file__).parents[1] / "data_samples"
+
+# One cluster serves them all, so they stay in one test process.
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture
+def killed(monkeypatch, tmp_path):
+    """Make the worker that takes the second task die in it. Gives the file that proves it."""
+    started, died = tmp_path / "started", tmp_path / "died"
+    real = parallel._on_one_thread
+
+    def fatal(function, item):
+        for marker in (started, died):
+            try:
+                marker.touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            if marker == died:
+                os._exit(1)
+            break
+        return function(item)
+
+    def on_cluster(task, items, address, send=parallel._on_cluster):
+        assert task.func is real
+        return send(partial(fatal, task), items, address)
+
+    monkeypatch.setattr(parallel, "_on_cluster", on_cluster)
+    return died
+
+
+def test_processes_keep_the_order():
+    assert list(Workers(jobs=2).map(abs, range(0, -9, -1))) == list(range(9))
+
+
+def test_no_workers_is_refused():
+    with pytest.raises(mc.InputError, match="jobs is 0"):
+        Workers(jobs=0)
+
+
+def test_a_missing_scheduler_is_one_line(monkeypatch):
+    pytest.importorskip("distributed", reason="needs the dask extra")
+    monkeypatch.setattr(parallel, "_CONNECT_TIMEOUT_S", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        workers = Workers(scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(mc.InputError, match="no Dask scheduler answers"):
+            list(workers.map(abs, [1]))
+
+
+@pytest.mark.parametrize("verb", ["convert", "quantify"])
+def test_scans_on_a_cluster_that_loses_a_worker(verb, scheduler, killed, cli, tmp_path):
+    common = (verb, SAMPLES / "clinic", "--labels", SAMPLES / "labels.csv", "-o")
+    assert cli(*common, tmp_path / "cluster.csv", "--scheduler", scheduler)[0] == 0
+    assert killed.exists()
+    assert cli(*common, tmp_path / "serial.csv")[0] == 0
+    assert (tmp_path / "cluster.csv").read_text() == (tmp_path / "serial.csv").read_text()
+
+
+def test_evaluation_on_a_cluster_that_loses_a_worker(scheduler, killed):
+    rng = np.random.default_rng(0)
+    classes = np.repeat([0, 1, 2], [25, 20, 10])
+    cohort = mc.Cohort(rng.normal(size=(55, 8)) + classes[:, None] / 2, classes)
+    design = {"samplers": ["none", "smote"], "classifiers": ["lda", "tree"], "folds": 5}
+    on_cluster = mc.evaluate(cohort, **design, scheduler=scheduler)
+    assert killed.exists()
+    serial = mc.evaluate(cohort, **design)
+    assert on_cluster.scores.equals(serial.scores)
+    assert on_cluster.predictions.equals(serial.predictions)
+
+
+def test_radiomics_on_a_cluster_that_loses_a_worker(scheduler, killed, tmp_path):
+    pytest.importorskip("SimpleITK", reason="needs the imaging extra")
+    import nibabel
+
+    rng, rows = np.random.default_rng(0), ["case_id,image,mask"]
+    mask = ((np.indices((12, 12, 12)) - 6) ** 2).sum(axis=0) < 16
+    nibabel.save(nibabel.Nifti1Image(mask.astype(np.uint8), np.eye(4)), tmp_path / "mask.nii")
+    for case in range(5):
+        image = nibabel.Nifti1Image(rng.normal(500, 80, mask.shape), np.eye(4))
+        nibabel.save(image, tmp_path / f"{case}.nii")
+        rows.append(f"p{case},{case}.nii,mask.nii")
+    (tmp_path / "cases.csv").write_text("\n".join(rows))
+    on_cluster = mc.radiomics(tmp_path / "cases.csv", scheduler=scheduler)
+    assert killed.exists()
+    np.testing.assert_array_equal(on_cluster.X, mc.radiomics(tmp_path / "cases.csv").X)
