@@ -143,12 +143,13 @@ def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
 
 def finish(results: "Results", folder: Path) -> None:
     """Write the tables and the report, and print the answer."""
+    from mrsclass.cli.batch_output import printable
     from mrsclass.report.study_answer import answer_lines
     from mrsclass.report.study_page import write_report
 
     results.save(folder)
-    write_report(results, folder / "report.html")
-    typer.echo("\n".join(["", *answer_lines(results), "", f"Report: {folder / 'report.html'}"]))
+    write_report(results, page := folder / "report.html")
+    typer.echo("\n".join(["", *map(printable, answer_lines(results)), "", f"Report: {page}"]))
 
 
 def _without_names(arguments: list[str], names: dict[str, list[str] | None]) -> list[Path]:

@@ -6,7 +6,7 @@ import pandas as pd
 from mrsclass.classify.variants import PRINCIPLES
 from mrsclass.core import Cohort
 from mrsclass.evaluation.results import Results
-from mrsclass.evaluation.statistics import holm, kruskal_wallis
+from mrsclass.evaluation.statistics import kruskal_wallis
 
 RANKED = ("auc", "f1", "gmean")
 
@@ -59,7 +59,7 @@ def hard_cases(results: Results) -> pd.DataFrame:
 
 
 def feature_tests(cohort: Cohort) -> pd.DataFrame:
-    """For each column: Kruskal–Wallis `p` and `p_holm`, and ``mean_<class>`` and ``sd_<class>``.
+    """For each column: Kruskal–Wallis `p`, and ``mean_<class>`` and ``sd_<class>``.
 
     A patient's cases of one class count once, as their mean.
     """
@@ -67,4 +67,4 @@ def feature_tests(cohort: Cohort) -> pd.DataFrame:
     p = kruskal_wallis(table.to_numpy(), table.index.get_level_values(0).to_numpy())
     classes = table.groupby(level=0)
     moments = classes.mean().T.add_prefix("mean_").join(classes.std().T.add_prefix("sd_"))
-    return moments.assign(feature=cohort.feature_names, p=p, p_holm=holm(p))
+    return moments.assign(feature=cohort.feature_names, p=p)

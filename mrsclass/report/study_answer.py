@@ -89,5 +89,4 @@ def answer_lines(results: Results) -> list[str]:
     lines += [f"Note: {note}" for note in notes[:_NOTES_PRINTED]]
     if len(notes) > _NOTES_PRINTED:
         lines.append(f"{len(notes) - _NOTES_PRINTED} more notes are in the report.")
-    # Labels are the user's text, which must not steer the terminal.
-    return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+    return lines

@@ -41,9 +41,9 @@ class Section:
     findings: Sequence[str] = ()
 
 
-def number(value: float) -> str:
-    """A score to two decimals."""
-    return "–" if np.isnan(value) else f"{value:.2f}"
+def number(value: float, form: str = ".2f") -> str:
+    """A score, or a dash where there is none."""
+    return "–" if np.isnan(value) else format(value, form).replace("-", "−")
 
 
 def with_limits(row: Any, key: str) -> str:

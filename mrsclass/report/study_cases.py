@@ -1,10 +1,10 @@
 """The optional sections of a study's report that look at the cases and their columns."""
 
 from mrsclass.evaluation import Results, summaries
-from mrsclass.evaluation.statistics import ALPHA
+from mrsclass.evaluation.statistics import ALPHA, holm
 from mrsclass.report import study_figures as figures
 from mrsclass.report.study_basics import spectra_in
-from mrsclass.report.study_blocks import SPLIT_NAMES, Picture, Section, Table, p_value
+from mrsclass.report.study_blocks import SPLIT_NAMES, Picture, Section, Table, number, p_value
 
 _CASES_LISTED, _CASES_DRAWN, _FEATURES_LISTED = 100, 4, 30
 
@@ -58,12 +58,16 @@ def feature_tests(results: Results) -> Section:
     blocks = []
     for kind, part in (
         ("columns", tests.drop(points)),
-        ("points of the spectrum", tests.loc[points]),
+        ("points of the spectrum", tests.loc[points].copy()),
     ):
+        part["p_holm"] = holm(part["p"].to_numpy())
         rows = [
             [
                 row["feature"],
-                *(f"{row[f'mean_{name}']:.3g} ± {row[f'sd_{name}']:.2g}" for name in classes),
+                *(
+                    f"{number(row[f'mean_{k}'], '.3g')} ± {number(row[f'sd_{k}'], '.2g')}"
+                    for k in classes
+                ),
                 p_value(row["p"]),
                 p_value(row["p_holm"]),
             ]

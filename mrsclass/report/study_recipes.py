@@ -22,6 +22,7 @@ from mrsclass.report.study_blocks import (
     Section,
     Table,
     listed,
+    number,
     p_value,
     with_limits,
 )
@@ -103,8 +104,8 @@ def _ranked(table: pd.DataFrame, of: str, caption: str, *, folded: bool = False)
     rows = [
         [
             str(name),
-            *(f"{row[key]:.3f}" for key in (*RANKED, "average")),
-            *(f"{row[f'{key}_rank']:g}" for key in RANKED),
+            *(number(row[key], ".3f") for key in (*RANKED, "average")),
+            *(number(row[f"{key}_rank"], "g") for key in RANKED),
             f"{row['mean_rank']:.1f}",
         ]
         for name, row in table.iterrows()
@@ -198,4 +199,5 @@ def contrasts(results: Results) -> Section:
 
 
 def _change(row: Any) -> str:
-    return f"{row.difference:+.2f} ({row.low:+.2f} to {row.high:+.2f})".replace("-", "−")
+    change, low, high = (number(value, "+.2f") for value in (row.difference, row.low, row.high))
+    return change if np.isnan(row.low) else f"{change} ({low} to {high})"

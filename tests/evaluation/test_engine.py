@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -57,6 +59,19 @@ def test_a_recipe_that_hangs_is_killed_once(make_cohort, tmp_path):
     (process,) = log.read_text().split()
     with pytest.raises(ProcessLookupError):
         os.kill(int(process), 0)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses signals")
+def test_the_limited_process_does_not_outlive_a_killed_parent():
+    script = (
+        "import os\nfrom mrsclass.evaluation.limit import time_limited\n"
+        "with time_limited(60, int) as call:\n"
+        "    print(call(abs, -3), flush=True)\n"
+        "    os.kill(os.getpid(), 9)"
+    )
+    # The output ends only when every process that inherited it has.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert done.stdout == b"3\n"
 
 
 def test_workers_and_other_recipes_change_no_score_but_the_seed_does(make_cohort):
