@@ -49,9 +49,14 @@ class Outcome:
         return self.truth[:, None] == np.arange(self.probabilities.shape[2])
 
     @property
+    def split(self) -> Array:
+        """(rows,), equal for the rows of one split."""
+        return self.repeat * (self.fold.max() + 1) + self.fold
+
+    @property
     def splits(self) -> list[Array]:
         """The rows of each split."""
-        return _rows_by_value(self.repeat * (self.fold.max() + 1) + self.fold)
+        return _rows_by_value(self.split)
 
     def recipes(self, which: slice | list[int]) -> "Outcome":
         """The outcome of some of the recipes."""
@@ -194,17 +199,7 @@ def _auc(outcome: Outcome, resamples: Resamples) -> Array:
     add up (DeLong). That makes a resample cost one product instead of a sort.
     """
     members = outcome.members
-    placements = np.zeros(outcome.probabilities.shape)
-    shares, odds = np.zeros(members.shape), log_odds(outcome.probabilities)
-    for rows in outcome.splits:
-        values = odds[:, rows]
-        ranks = rankdata(values, axis=1)
-        for k, own in enumerate(members[rows].T):
-            if own.any() and not own.all():
-                for side, others in ((own, (~own).sum()), (~own, own.sum())):
-                    below = (ranks[:, side, k] - rankdata(values[:, side, k], axis=1)) / others
-                    placements[:, rows[side], k] = below if side is own else 1 - below
-                    shares[rows[side], k] = 1 / side.sum()
+    placements, shares = _placements(outcome)
     means = []
     repeats = outcome.repeat.max() + 1
     for side in (members, ~members):
@@ -217,6 +212,29 @@ def _auc(outcome: Outcome, resamples: Resamples) -> Array:
         means.append(_ratio(placed + right, total))
     auc = (means[0] + means[1] - means[0][:1]).clip(0, 1)
     return np.where(shares.any(axis=0), auc, np.nan)
+
+
+def _placements(outcome: Outcome) -> tuple[Array, Array]:
+    """Placements within each split, and the weights that average a side over it.
+
+    Returns
+    -------
+    placements : (recipes, rows, classes)
+    shares : (rows, classes), 0 where a split lacks one side
+    """
+    split = np.unique(outcome.split, return_inverse=True)[1]
+    # Lifting each split above the one before lets one ranking serve them all.
+    odds = rankdata(log_odds(outcome.probabilities), "dense", axis=1) + len(split) * split[:, None]
+    ranks = rankdata(odds, axis=1)
+    placements, shares = np.zeros(odds.shape), np.zeros(odds.shape[1:])
+    for k, own in enumerate(outcome.members.T):
+        for side in (own, ~own):
+            mine, others = (np.bincount(split, part)[split[side]] for part in (side, ~side))
+            earlier = np.append(0, np.bincount(split, ~side).cumsum())[split[side]]
+            below = _ratio(ranks[:, side, k] - rankdata(odds[:, side, k], axis=1) - earlier, others)
+            placements[:, side, k] = below if side is own else 1 - below
+            shares[side, k] = (others > 0) / mine
+    return placements, shares
 
 
 def _overall(values: dict[str, Array], positive: int) -> dict[str, Array]:

@@ -127,7 +127,7 @@ def draw_sample(spec: Any, X: Array, y: Array, patients: Array, seed: int) -> Sa
         return Sample(X, y, patients)
     new_X, new_y = sampler.fit_resample(X.copy(), y)
     owners = {row.tobytes(): patient for row, patient in zip(X, patients.tolist(), strict=True)}
-    unused = patients.max() + 1
+    unused = int(patients.max()) + 1
     new_patients = np.array([owners.get(row.tobytes(), n) for n, row in enumerate(new_X, unused)])
     grown = np.bincount(new_y, minlength=y.max() + 1) - np.bincount(y)
     synthetic = getattr(sampler, "synthetic_", grown.clip(0).sum())
