@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -62,7 +62,10 @@ class Workers:
 
 def one_thread() -> AbstractContextManager[Any]:
     """Keep BLAS on one thread: on arrays as small as ours, more threads only cost time."""
-    return _thread_pools(len(sys.modules)).limit(limits=1)
+    pools = _thread_pools(len(sys.modules))
+    if all(pool.num_threads == 1 for pool in pools.lib_controllers):
+        return nullcontext()
+    return pools.limit(limits=1)
 
 
 @lru_cache(maxsize=1)

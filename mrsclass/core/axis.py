@@ -30,7 +30,8 @@ def hz_to_ppm(hz: _Scale, frequency_mhz: float) -> _Scale:
 
 def ppm_axis(points: int, dwell_s: float, frequency_mhz: float) -> Array:
     """The falling ppm axis of ``fftshift(fft(data, points))``."""
-    return hz_to_ppm(np.fft.fftshift(np.fft.fftfreq(points, dwell_s)), frequency_mhz)
+    bins = np.arange(-(points // 2), (points + 1) // 2, dtype=float)
+    return hz_to_ppm(bins, frequency_mhz * points * dwell_s)
 
 
 def rebin(ppm: Array, values: Array, grid_ppm: Array = GRID_PPM) -> Array:

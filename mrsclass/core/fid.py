@@ -18,6 +18,7 @@ MAX_POINTS = 65_536
 # Wide enough for any scanner, narrow enough to catch a value given in the wrong unit.
 _LIMITS = {"dwell_s": (1e-6, 0.02), "frequency_mhz": (1.0, 1500.0), "te_ms": (0.0, 5000.0)}
 _SHORTEST_TE_MS = 0.3
+_CHANGED_BY_STEPS = {"data", "water", "eddy_corrected", "eddy_phase", "quality", "history"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,22 +64,9 @@ class Fid:
     history: tuple[Step, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        data = frozen(self.data, np.complex128, "the FID")
-        if not 1 <= data.ndim <= 3 or data.size == 0:
-            raise InputError(
-                f"the FID has shape {data.shape}; give (points,), (transients, points) "
-                "or (coils, transients, points)"
-            )
-        if not MIN_POINTS <= data.shape[-1] <= MAX_POINTS:
-            raise InputError(
-                f"the FID has {data.shape[-1]} points on its last axis; "
-                f"{MIN_POINTS} to {MAX_POINTS} are allowed"
-            )
-        if not np.isfinite(data).all():
-            raise InputError("the FID holds NaN or infinite values; export the scan again")
+        object.__setattr__(self, "data", _checked_data(self.data))
         if not isinstance(self.water, Fid | None):
             raise InputError(f"water is a {type(self.water).__name__}; give a Fid or None")
-        object.__setattr__(self, "data", data)
         for name, (low, high) in _LIMITS.items():
             value = getattr(self, name)
             if value is None and name == "te_ms":
@@ -114,4 +102,29 @@ class Fid:
 
     def after(self, step: Step, **changes: Any) -> "Fid":
         """A copy with `changes` made and `step` added to the history."""
-        return replace(self, history=(*self.history, step), **changes)
+        changes["history"] = (*self.history, step)
+        if changes.keys() - _CHANGED_BY_STEPS:
+            return replace(self, **changes)
+        # A protocol makes a dozen copies of each scan, so only new data are checked again.
+        if "data" in changes:
+            changes["data"] = _checked_data(changes["data"])
+        copy = object.__new__(Fid)
+        vars(copy).update(vars(self), **changes)
+        return copy
+
+
+def _checked_data(values: Any) -> Array:
+    data = frozen(values, np.complex128, "the FID")
+    if not 1 <= data.ndim <= 3 or data.size == 0:
+        raise InputError(
+            f"the FID has shape {data.shape}; give (points,), (transients, points) "
+            "or (coils, transients, points)"
+        )
+    if not MIN_POINTS <= data.shape[-1] <= MAX_POINTS:
+        raise InputError(
+            f"the FID has {data.shape[-1]} points on its last axis; "
+            f"{MIN_POINTS} to {MAX_POINTS} are allowed"
+        )
+    if not np.isfinite(data.view(float)).all():
+        raise InputError("the FID holds NaN or infinite values; export the scan again")
+    return data

@@ -45,10 +45,13 @@ class Band:
     bins: Array
     taper: Array
 
+    def transform(self, data: Array) -> Array:
+        """The whole FFT of weighted FIDs, of which `bins` are the band."""
+        return fft(data[..., : len(self.window)] * self.window, self.length)
+
     def spectrum(self, data: Array) -> Array:
         """FIDs, (..., points), as complex spectra, (..., bins)."""
-        spectrum = fft(data[..., : len(self.window)] * self.window, self.length)
-        return spectrum[..., self.bins] * self.taper
+        return self.transform(data)[..., self.bins] * self.taper
 
     def signal(self, data: Array) -> Array:
         """FIDs, (..., points), as shorter FIDs, (..., bins), of the same energy as `spectrum`."""
@@ -59,13 +62,13 @@ class Band:
         return noise_sd**2 * (self.window @ self.window / points)
 
 
-def band_of(fid: Fid, *, mirrored: bool = False) -> Band:
+def band_of(fid: Fid) -> Band:
     """The filter for a scan, shared by all of its length, width and nominal field."""
-    return _band(fid.points, fid.dwell_s, round(fid.frequency_mhz, 1), mirrored)
+    return _band(fid.points, fid.dwell_s, round(fid.frequency_mhz, 1))
 
 
 @lru_cache(maxsize=64)
-def _band(points: int, dwell_s: float, frequency_mhz: float, mirrored: bool) -> Band:
+def _band(points: int, dwell_s: float, frequency_mhz: float) -> Band:
     time = np.arange(points) * dwell_s * frequency_mhz
     time = time[time <= _DURATION]
     window = -np.expm1(-((time / _ONSET) ** 2)) * np.exp(-((time / _FADE) ** 2))
@@ -79,9 +82,8 @@ def _band(points: int, dwell_s: float, frequency_mhz: float, mirrored: bool) -> 
             "none on the metabolites (0.5 to 4.1 ppm); check the spectral width and frequency"
         )
     span_ppm = inside.sum() / (length * dwell_s * frequency_mhz)
-    bins = -order[inside] if mirrored else order[inside]
     signal_time = np.arange(inside.sum()) / span_ppm
     gain = np.interp(signal_time, time, window, right=0)
     gain /= np.sqrt(np.mean(gain**2))
     taper = np.sin(np.pi / 2 * np.minimum((ppm[inside] - ppm[-1]) / _EDGE_PPM, 1)) ** 2
-    return Band(ppm[inside], signal_time, gain, window, length, bins, taper)
+    return Band(ppm[inside], signal_time, gain, window, length, order[inside], taper)

@@ -4,13 +4,15 @@ The square Hankel matrix H of a FID is complex symmetric, so the Lanczos recurre
 H conj(Q) = Q T needs one product per step, and that product is a convolution. H is never formed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from math import isqrt, sqrt
 
 import numpy as np
+from numpy.fft import fft, ifft
 
 from mrsclass.core import Array
-from mrsclass.preprocess.fourier import fast_length, fft_for
+from mrsclass.preprocess.fourier import fast_length
 
 # Singular values this far below the first are rounding error: the FID has a lower rank.
 _RANK_TOLERANCE = 1e-11
@@ -20,105 +22,106 @@ _EXHAUSTED = 1e-13
 
 
 def hlsvd(data: Array, components: int) -> tuple[Array, Array, Array]:
-    """Decompose each FID into its strongest damped sinusoids.
-
-    Parameters
-    ----------
-    data : complex, (scans, points)
+    """Decompose a FID, (points,), into at most `components` damped sinusoids.
 
     Returns
     -------
-    poles : (scans, components)
+    poles : (found,)
         The factor by which a component changes from one point to the next.
-    amplitudes : (scans, components)
-    signals : (scans, components, points)
-        ``amplitudes[i] @ signals[i]`` is the model of ``data[i]``. A signal has modulus 1 at its
-        largest, which for a growing pole is its end. Those beyond a FID's rank are zero.
+    amplitudes : (found,)
+    signals : (found, points)
+        ``amplitudes @ signals`` is the model of the FID. A signal has modulus 1 at its largest,
+        which for a growing pole is its end.
     """
-    size = (data.shape[-1] + 1) // 2
-    components = min(components, size - 1)
-    scale = np.abs(data).max(axis=-1, keepdims=True) + np.finfo(float).tiny
-    vectors, tridiagonal = _lanczos(data * (1 / scale), size, steps=min(2 * components + 6, size))
+    size = (len(data) + 1) // 2
+    scaled = data * (1 / (np.abs(data.view(float)).max() + 1e-300))
+    vectors, tridiagonal = _lanczos(scaled, size, steps=min(2 * components + 6, size))
     rotation, singular, _ = np.linalg.svd(tridiagonal)
-    present = singular[:, :components] > _RANK_TOLERANCE * singular[:, :1]
-    rotation = rotation[:, :, :components] * present[:, None, :]
-    poles = _poles(rotation.conj().mT @ vectors)
+    found = min(components, size - 1, int((singular > _RANK_TOLERANCE * singular[0]).sum()))
+    poles = _poles(rotation[:, :found].T.conj() @ vectors)
 
-    # The missing rank shows as poles at zero.
-    absent = np.abs(poles).argsort().argsort() < (~present).sum(axis=-1, keepdims=True)
-    signals = _powers(poles, data.shape[-1])
-    signals[absent] = 0
+    signals = _powers(poles, len(data))
     conjugates = signals.conj()
-    gram = conjugates @ signals.mT
-    diagonal = np.einsum("sii->si", gram)
-    diagonal += absent + 1e-15 * diagonal
-    return poles, np.linalg.solve(gram, conjugates @ data[:, :, None])[:, :, 0], signals
+    gram = conjugates @ signals.T
+    # Equal poles would make it singular.
+    gram.flat[:: found + 1] *= 1 + 1e-15
+    return poles, np.linalg.solve(gram, conjugates @ data), signals
 
 
 def _lanczos(data: Array, size: int, *, steps: int) -> tuple[Array, Array]:
-    """conj(Q) as rows, (scans, steps, size), and T, (scans, steps, steps)."""
-    fft = fft_for(len(data))
-    kernel = np.fft.ifft(data[:, : 2 * size - 1], fast_length(2 * size - 1))
-    vectors = np.empty((len(data), steps + 1, size), complex)
-    tridiagonal = np.zeros((len(data), steps + 1, steps + 1), complex)
-    recurrences = [_recurrence(*arrays) for arrays in zip(vectors, tridiagonal, strict=True)]
-    padded = np.zeros_like(kernel)
-    head = padded[:, :size]
+    """conj(Q) as rows, (steps, size), and T. The loop works in place, to spare NumPy calls."""
+    multiply = _hankel_product(data, size)
+    vectors = np.zeros((steps + 1, size), complex)
+    diagonal, norms = np.zeros(steps + 1, complex), np.zeros(steps + 1)
 
     # The first column of H leans towards the signals, which makes it a good start.
-    products = data
-    for step, newest in enumerate(vectors.swapaxes(0, 1)):
-        np.conjugate(products[:, :size], out=newest)
-        for recurrence in recurrences:
-            next(recurrence)
-        if step < steps:
-            head[...] = newest
-            products = fft(padded)
-            products *= kernel
-            products = fft(products)
-    return vectors[:, :steps], tridiagonal[:, :steps, :steps]
-
-
-def _recurrence(vectors: Array, tridiagonal: Array) -> Iterator[None]:
-    """Make each new row of one scan's `vectors` orthonormal to those before it, and fill in T."""
-    norm = largest = 0.0
-    for step, vector in enumerate(vectors):
-        known, reals = vectors[:step], vector.view(float)
-        if step > 1:
-            vector -= norm * known[-2]
+    product, largest = data[:size], 0.0
+    for step, (vector, reals) in enumerate(zip(vectors, vectors.view(float), strict=True)):
+        np.conjugate(product, out=vector)
+        known = vectors[:step]
         if step:
-            # Water can be thousands of times the rest, so the three terms alone would drift.
+            # Water can be thousands of times the rest, so three terms alone would drift.
             overlaps = np.vecdot(known, vector)
-            vector -= overlaps @ known
-            alpha = tridiagonal[step - 1, step - 1] = overlaps.item(-1).conjugate()
+            vector -= overlaps.dot(known)
+            diagonal[step] = alpha = overlaps.item(-1)
             largest = max(largest, abs(alpha))
-        norm = sqrt(reals.dot(reals))
+        norms[step] = norm = sqrt(reals.dot(reals))
         if norm < _CANCELLATION * largest:
-            vector -= np.vecdot(known, vector) @ known
-        reals *= 1 / norm if norm > _EXHAUSTED * largest else 0.0
-        if step:
-            tridiagonal[step, step - 1] = tridiagonal[step - 1, step] = norm
-        yield
+            vector -= np.vecdot(known, vector).dot(known)
+        if step == steps or norm <= _EXHAUSTED * largest:
+            break
+        reals *= 1 / norm
+        product = multiply(vector)
+
+    tridiagonal = np.diag(diagonal[1:].conj())
+    tridiagonal.flat[1 :: steps + 1] = tridiagonal.flat[steps :: steps + 1] = norms[1:-1]
+    return vectors[:steps], tridiagonal
+
+
+def _hankel_product(data: Array, size: int) -> Callable[[Array], Array]:
+    """The map from v to H v. Each result overwrites the last.
+
+    The zero-padded FFT is split into its even and odd bins: two transforms of half the length,
+    which NumPy runs side by side.
+    """
+    half = fast_length(size)
+    twiddle = _twiddle(half)[:size]
+    kernel = ifft(data[: 2 * size - 1], 2 * half).reshape(half, 2).T.copy()
+    padded, bins = np.zeros((2, 2, half), complex)
+    (even_in, odd_in), (even, odd) = padded[:, :size], bins[:, :size]
+
+    def multiply(vector: Array) -> Array:
+        even_in[:] = vector
+        np.multiply(vector, twiddle, out=odd_in)
+        np.multiply(fft(padded, out=bins), kernel, out=bins)
+        fft(bins, out=bins)
+        return np.add(even, np.multiply(odd, twiddle, out=odd), out=even)
+
+    return multiply
+
+
+@lru_cache(maxsize=16)
+def _twiddle(half: int) -> Array:
+    return np.exp(-1j * np.pi * np.arange(half) / half)
 
 
 def _poles(conjugates: Array) -> Array:
     """Solve U[:-1] Z = U[1:] for orthonormal U, given as the rows conj(U); Z has the poles."""
     space = conjugates.conj()
-    shift = conjugates[:, :, :-1] @ space[:, :, 1:].mT
-    last, last_row = conjugates[:, :, -1:], space[:, None, :, -1]
-    shift += last @ (last_row @ shift) / np.maximum(1 - (last_row @ last).real, 1e-14)
+    shift = conjugates[:, :-1] @ space[:, 1:].T
+    last = space[:, -1]
+    shift += conjugates[:, -1:] * (last @ shift) / max(1 - np.vdot(last, last).real, 1e-14)
     return np.linalg.eigvals(shift)
 
 
 def _powers(poles: Array, points: int) -> Array:
-    """poles ** n, (scans, components, points), as the outer product of two short tables."""
+    """poles ** n, (poles, points), as the outer product of two short tables."""
     growing = np.abs(poles) > 1
-    decaying = np.divide(1, poles, out=poles.copy(), where=growing)
     block = isqrt(points - 1) + 1
-    fine = np.vander(decaying.ravel(), block + 1, increasing=True)
-    coarse = np.vander(fine[:, -1], block, increasing=True)
+    fine = np.vander(np.divide(1, poles, out=poles.copy(), where=growing), block + 1, True)
+    coarse = np.vander(fine[:, -1], block, True)
     coarse[np.abs(coarse) < 1e-100] = 0  # Subnormal numbers are slow.
-    powers = (coarse[:, :, None] * fine[:, None, :-1]).reshape(*poles.shape, -1)[..., :points]
+    powers = (coarse[:, :, None] * fine[:, None, :-1]).reshape(len(poles), block**2)[:, :points]
     if growing.any():
         powers[growing] = powers[growing, ::-1]
     return powers

@@ -1,19 +1,22 @@
 """Zero-order phasing and referencing against a model of brain and tumour signals."""
 
+from collections import defaultdict
 from dataclasses import fields
 
 from mrsclass.core import Fid, Step
+from mrsclass.parallel import one_thread
 from mrsclass.preprocess.adjustment import turned
+from mrsclass.preprocess.checks import require_single
 from mrsclass.preprocess.dictionary import dictionary_of, sequence_of
 from mrsclass.preprocess.match import Match
 from mrsclass.preprocess.opinions import as_matched, considered_match
-from mrsclass.preprocess.stacking import Fids, stacked
 
 _NAME = "phase_and_reference"
+_STACK = 16
 
 
-def phase_and_reference(fid: Fids) -> Fids:
-    """Turn one scan or a list upright and onto the right ppm, after water removal.
+def phase_and_reference(fid: Fid) -> Fid:
+    """Turn a scan upright and onto the right ppm, after water removal.
 
     Finds the phase, the shift and the line width at which a non-negative mixture of metabolite
     and lipid signals fits best, and then puts creatine, else choline, else lipid in its place.
@@ -22,7 +25,22 @@ def phase_and_reference(fid: Fids) -> Fids:
     Some scanners correct eddy currents without saying so. If the scan fits clearly better
     without the correction that a step made, that correction is undone.
     """
-    return stacked(_phase, fid, alike=dictionary_of, most=16)
+    return phase_together([fid])[0]
+
+
+def phase_together(fids: list[Fid]) -> list[Fid]:
+    """`phase_and_reference` on each scan, with those that share a dictionary stacked for speed."""
+    alike = defaultdict(list)
+    for index, fid in enumerate(fids):
+        require_single(fid)
+        alike[dictionary_of(fid)].append(index)
+    phased: dict[int, Fid] = {}
+    with one_thread():
+        for indices in alike.values():
+            for start in range(0, len(indices), _STACK):
+                stack = indices[start : start + _STACK]
+                phased.update(zip(stack, _phase([fids[index] for index in stack]), strict=True))
+    return [phased[index] for index in range(len(fids))]
 
 
 def recorded_match(fid: Fid) -> Match | None:

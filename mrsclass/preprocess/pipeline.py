@@ -8,10 +8,9 @@ import numpy as np
 from mrsclass.core import Fid, InputError, Spectrum, Step
 from mrsclass.parallel import one_thread
 from mrsclass.preprocess.adjustment import Override, adjust
+from mrsclass.preprocess.phasing import phase_and_reference, phase_together
 from mrsclass.preprocess.protocol import STEPS, Protocol, ProtocolLike
 
-# Steps that are quicker on a list than on its scans one by one.
-_TAKE_LISTS = ("remove_water", "phase_and_reference")
 # The first of these ends the corrections, so a person's own come just before it.
 _AFTER_CORRECTIONS = ("assess", "apodize", "to_spectrum")
 _SCANS_AT_ONCE = 256
@@ -111,9 +110,9 @@ def _run(
 def _apply(step: Step, scans: dict[int, Any], failures: dict[int, str]) -> dict[int, Any]:
     """Apply one step to every scan. Those that it cannot take move to `failures`."""
     function = STEPS[step.name]
-    if step.name in _TAKE_LISTS and len(scans) > 1:
+    if function is phase_and_reference and len(scans) > 1:
         try:
-            return dict(zip(scans, function([*scans.values()], **step.parameters), strict=True))
+            return dict(zip(scans, phase_together([*scans.values()]), strict=True))
         except (InputError, np.linalg.LinAlgError):
             pass  # The loop below finds out which scan it was.
     results = {}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.fft import fft
 
-from mrsclass.core import Fid, Step, hz_to_ppm
+from mrsclass.core import Fid, Step, ppm_to_hz
 from mrsclass.preprocess.band import band_of
 from mrsclass.preprocess.checks import require_single
 from mrsclass.preprocess.dictionary import SHIFTS_PPM
@@ -180,19 +180,18 @@ def _tallest(fid: Fid) -> float:
     """The tallest real peak, upright or inverted, above the level of the whole spectrum."""
     length = fast_length(2 * fid.points)
     values = fft(fid.data, length).real
-    ppm = hz_to_ppm(np.fft.fftfreq(length, fid.dwell_s), fid.frequency_mhz)
     level = np.partition(values[::4], length // 8)[length // 8]
-    return float(np.abs(values[(ppm >= 0.5) & (ppm <= 4.1)] - level).max(initial=0))
+    bins = [ppm_to_hz(ppm, fid.frequency_mhz) * fid.dwell_s * length for ppm in (4.1, 0.5)]
+    peaks = values[int(bins[0]) : min(int(bins[1]), length // 2)]
+    return float(np.abs(peaks - level).max(initial=0))
 
 
 def _mirror_ratio(fid: Fid) -> float:
     """The tallest peak where a mirrored spectrum has its metabolites, over that in their place."""
     # Close to water, what is left of it can outweigh everything on either side.
-    far = band_of(fid).ppm < 3.9
-    here, there = (
-        np.abs(band_of(fid, mirrored=mirrored).spectrum(fid.data)[far]).max(initial=0)
-        for mirrored in (False, True)
-    )
+    band = band_of(fid)
+    heights, bins = np.abs(band.transform(fid.data)), band.bins[band.ppm < 3.9]
+    here, there = heights[bins].max(initial=0), heights[-bins].max(initial=0)
     return float(there / (here + 1e-9 * there + 1e-300))
 
 

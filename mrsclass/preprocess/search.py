@@ -63,12 +63,15 @@ def _non_negative(overlaps: Array, turn: Array, gram: Array) -> tuple[Array, Arr
     real, imaginary = (np.ascontiguousarray(part) for part in (overlaps.real, overlaps.imag))
     pull_real, pull_imaginary = inverse @ real / penalty, inverse @ imaginary / penalty
     cosine, sine = turn.real[:, None], turn.imag[:, None]
-    state = np.zeros_like(real)
+    state, size, push, zero = np.zeros((4, *real.shape), np.float32)
     for _ in range(_ITERATIONS // 2):
         pull = pull_real * cosine + pull_imaginary * sine
         for _ in range(2):
-            state = inverse @ np.abs(state) + pull + np.minimum(state, 0)
-        amplitudes = np.maximum(state, 0)
+            np.matmul(inverse, np.abs(state, out=size), out=push)
+            np.minimum(state, zero, out=state)
+            state += push
+            state += pull
+        amplitudes = np.maximum(state, zero)
         cosine = np.einsum("skc,skc->sc", amplitudes, real)[:, None]
         sine = np.einsum("skc,skc->sc", amplitudes, imaginary)[:, None]
         length = np.hypot(cosine, sine) + np.float32(1e-20)

@@ -103,3 +103,9 @@ def test_a_step_given_the_wrong_thing_says_so(make, name):
 def test_a_value_that_would_fail_every_scan_is_refused_at_once():
     with pytest.raises(mc.InputError, match="width_hz is -5"):
         mc.Protocol().with_options("apodize", width_hz=-5)
+
+
+def test_a_list_gives_what_its_scans_give_alone(make):
+    fids = [make.lines(points=(512, 300)[seed % 2], snr=40, seed=seed) for seed in range(40)]
+    for fid, spectrum in zip(fids, mc.process(fids), strict=True):
+        np.testing.assert_allclose(spectrum.values, mc.process(fid).values, atol=1e-6)

@@ -69,13 +69,6 @@ def test_degenerate_fids_stay_finite(data):
     assert np.abs(remove_water(mc.Fid(data, 1e-3, 63.87)).data).max() <= 1 + 1e-9
 
 
-def test_a_list_gives_what_its_scans_give_alone(make):
-    peaks = {**make.BRAIN, 4.7: 100}
-    fids = [make.lines(peaks, points=(512, 300)[i % 2], snr=300, seed=i) for i in range(20)]
-    for fid, dry in zip(fids, remove_water(fids), strict=True):
-        np.testing.assert_allclose(dry.data, remove_water(fid).data, atol=1e-8)
-
-
 def test_transients_must_be_averaged_first():
     with pytest.raises(mc.InputError, match="average first"):
         remove_water(mc.Fid(np.ones((2, 64)), 1e-3, 63.87))
