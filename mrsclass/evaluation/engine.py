@@ -95,7 +95,7 @@ class Engine:
     def run(self, runs: list[Run], recipes: list[Recipe | Stack], seed: int) -> None:
         """Fill in the results of `runs`. A parent must come before its children."""
         places = [(run, split) for run in runs for split in run.splits]
-        self.announce(f"Cost: {len(recipes):,} recipes × {len(places):,} splits "
+        self.announce(f"Cost: {len(recipes):,} recipe{'s' * (len(recipes) > 1)} × {len(places):,} splits "
                       f"= {len(recipes) * len(places):,} fits.")  # fmt: skip
         store, done = None, 0
         if self.checkpoint is not None:
