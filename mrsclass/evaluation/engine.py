@@ -95,8 +95,8 @@ class Engine:
     def run(self, runs: list[Run], recipes: list[Recipe | Stack], seed: int) -> None:
         """Fill in the results of `runs`. A parent must come before its children."""
         places = [(run, split) for run in runs for split in run.splits]
-        self.announce(f"Cost: {len(recipes):,} recipe{'s' * (len(recipes) > 1)} × {len(places):,} splits "
-                      f"= {len(recipes) * len(places):,} fits.")  # fmt: skip
+        counted = f"{len(recipes):,} recipe{'s' * (len(recipes) > 1)} × {len(places):,} splits"
+        self.announce(f"Cost: {counted} = {len(recipes) * len(places):,} fits.")
         store, done = None, 0
         if self.checkpoint is not None:
             work = [(run.cases, run.splits) for run in runs], recipes, seed, self.time_limit_s

@@ -24,8 +24,10 @@ def match_test(train: Cohort, test: Cohort) -> Cohort:
     known = {fold(label): label for label in train.class_counts}
     labels = np.array([known.get(fold(label), "") for label in test.labels], object)
     if unknown := sorted(set(test.labels[labels == ""])):
-        notes.append(f"{(labels == '').sum()} cases of {', '.join(unknown)} were left out, "
-                     "as no training case has that label")  # fmt: skip
+        notes.append(
+            f"{(labels == '').sum()} cases of {', '.join(unknown)} were left out, "
+            "as no training case has that label"
+        )
     X = _in_training_columns(train, test)
     test = replace(test, X=X, labels=labels, ppm=train.ppm, feature_names=train.feature_names)
     seen, remarks = _seen_in_training(train, test)
