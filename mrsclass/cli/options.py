@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 EXIT_SOME_UNREADABLE = 3
+EXIT_INTERRUPTED = 130
 
 Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Worker processes; -1 uses every core.")]
 Scheduler = Annotated[
