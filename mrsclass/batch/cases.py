@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -92,10 +92,10 @@ class Plan:
 
     def protect(self, outputs: Iterable[Path]) -> None:
         """Raise `InputError` if one of `outputs` is an input, by whatever name or link."""
-        existing = {_identity(path): path for path in outputs if path.exists()}
+        existing = {_identity(path): path for path in filter(os.path.exists, outputs)}
         inputs = {*self.files, *(file for case in self.cases for file in case.files)}
-        for file in inputs if existing else ():
-            if file.exists() and (output := existing.get(_identity(file))):
+        for file in filter(os.path.exists, inputs if existing else ()):
+            if output := existing.get(_identity(file)):
                 raise InputError(f"{output} is an input and would be overwritten; choose another")
 
 
@@ -135,9 +135,9 @@ def gather(cases: Sequence[Case], results: Sequence[Result], features: int, **re
     )
 
 
-def shared_depth(cases: Iterable[Case]) -> int:
-    """How many parts, from the root on, the folders of all `cases` have in common."""
-    levels = zip(*{case.path.parent.parts for case in cases}, strict=False)
+def shared_depth(paths: Iterable[PurePath]) -> int:
+    """How many parts, from the root on, the folders of all `paths` have in common."""
+    levels = zip(*{path.parent.parts for path in paths}, strict=False)
     return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
 
 

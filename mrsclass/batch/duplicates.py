@@ -36,13 +36,13 @@ def with_duplicates_grouped(plan: Plan, results: Sequence[Result]) -> Plan:
 
     def group_of(row: int) -> str:
         group = cases[row].group or cases[row].case_id
-        while group in merged:
-            group = merged[group]
+        while fold(group) in merged:
+            group = merged[fold(group)]
         return group
 
     for rows in sets:
-        first, *others = dict.fromkeys(map(group_of, rows))
-        merged |= dict.fromkeys(others, first)
+        first, *others = map(group_of, rows)
+        merged |= {fold(other): first for other in others if fold(other) != fold(first)}
         if len({fold(cases[row].label) for row in rows} - {""}) > 1:
             for row in rows:
                 doubt = "a copy of this scan has another label; correct the labels"

@@ -11,12 +11,11 @@ import numpy as np
 
 from mrsclass.batch.cases import Case, PathLike, Plan, Result, gather, versions
 from mrsclass.batch.joining import with_labels
-from mrsclass.batch.manifest import locate
+from mrsclass.batch.manifest import locate, sources
 from mrsclass.batch.runner import Batch, Outcome
 from mrsclass.core import Cohort, InputError
-from mrsclass.core.cohort import fold
 from mrsclass.imaging import Extraction
-from mrsclass.io.table_cases import CASE_HEADERS, ID_HEADERS, CaseColumns, known_text
+from mrsclass.io.table_cases import CASE_HEADERS, ID_HEADERS, CaseColumns, agreed, known_text
 from mrsclass.io.tables import Table, read_table
 from mrsclass.parallel import Workers
 
@@ -107,15 +106,15 @@ def _cases(table: Table, who: CaseColumns, prefixes: list[str]) -> list[Case]:
         if not case_id or rows.setdefault(case_id, {}).setdefault(prefixes[row], row) != row:
             remedy = "give each row its own id, or its own name in a column time_point"
             raise table.error(row, id_header, remedy)
-    cases = []
+    cases, images = [], sources(table, headers[0])
     for case_id, views in rows.items():
-        source = paths[headers[0]][min(views.values())]
+        source = images[min(views.values())]
         files = {
             v: tuple(locate(paths[h][row], table) for h in headers) for v, row in views.items()
         }
         every = [file for view in files.values() for file in view]
         label, group, centre = (
-            _agreed(table, header, about[header], list(views.values()))
+            agreed(table, header, about[header], list(views.values()))
             for header in (who.label, who.group, who.centre)
         )
         case = Case(case_id, source, every[0], tuple(every), files.copy, label, group, centre)
@@ -123,15 +122,6 @@ def _cases(table: Table, who: CaseColumns, prefixes: list[str]) -> list[Case]:
             case = replace(case, result=Result(reasons=(f"its {empty[0]} cell is empty; fill it",)))
         cases.append(case)
     return cases
-
-
-def _agreed(table: Table, header: str | None, cells: list[str], rows: list[int]) -> str:
-    """The one value that the rows of a case give."""
-    value = next((cells[row] for row in rows if cells[row]), "")
-    for row in rows:
-        if header and cells[row] and fold(cells[row]) != fold(value):
-            raise table.error(row, header, f"another row of this case has {value!r}: keep one")
-    return value
 
 
 def _measure(extraction: Extraction, views: Sequence[str], cases: Sequence[Case]) -> list[Result]:

@@ -4,16 +4,16 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 import numpy as np
 
-from mrsclass.batch.cases import Case, Plan
+from mrsclass.batch.cases import Case, Plan, shared_depth
 from mrsclass.batch.joining import read_overrides
 from mrsclass.batch.processed import has_spectra
 from mrsclass.io import Given, naming, read
-from mrsclass.io.table_cases import CaseColumns, known_text, unique_ids
+from mrsclass.io.table_cases import TE_HEADERS, CaseColumns, known_text, unique_ids
 from mrsclass.io.tables import Table
 
 PATH_HEADERS = ("path", "file", "filename", "file_path", "scan_path")
@@ -33,17 +33,18 @@ def manifest_cases(
     """A case for each row. Its own values for what a file lacks come before those `given`."""
     header = table.require(*PATH_HEADERS, remedy="a manifest needs one with each scan's file")
     who = CaseColumns.of(table, label, group)
-    paths = [cell.replace("\\", "/") for cell in table.text(header)]
+    cells, paths = table.text(header), sources(table, header)
     ids = unique_ids(table, who) or list(map(naming.without_extension, paths))
-    numbers = {n: table.numbers(table.find(n)) for n in ("frequency_mhz", "width_hz", "te_ms")}
+    numbers = {n: table.numbers(table.find(n)) for n in ("frequency_mhz", "width_hz")}
+    numbers["te_ms"] = table.numbers(table.find(*TE_HEADERS))
     sequences = known_text(table, table.find("sequence"))
     waters = known_text(table, table.find(*_WATER_HEADERS))
     labels, groups, centres = (known_text(table, h) for h in (who.label, who.group, who.centre))
     cases = []
     for row, override in enumerate(read_overrides(table)):
-        if not paths[row]:
+        if not cells[row]:
             raise table.error(row, header, "give the scan's file, or remove the row")
-        path = locate(paths[row], table, folders)
+        path = locate(cells[row], table, folders)
         files = [path, table.path]
         water: Path | bool | None = False if waters[row].lower() in _NO_WATER else None
         if waters[row] and water is None:
@@ -56,6 +57,24 @@ def manifest_cases(
             Case(ids[row], paths[row], path, tuple(files), load, *who_it_is, override=override)
         )
     return Plan(cases)
+
+
+def sources(table: Table, header: str) -> list[str]:
+    """A column of paths as outputs show them.
+
+    Absolute paths lose the folders that they share with each other and, if they lie under it,
+    the table's folder: those name the user's account and disks, not the case.
+    """
+    cells = [cell.replace("\\", "/") for cell in table.text(header)]
+    absolute = {cell: path for cell in cells if (path := PureWindowsPath(cell)).root}
+    home = PureWindowsPath(table.path.absolute().parent)
+    outside = [path for path in absolute.values() if not path.is_relative_to(home)]
+    shared = max(1, shared_depth(outside))
+    shown = {
+        cell: "/".join(path.parts[len(home.parts) if path.is_relative_to(home) else shared :])
+        for cell, path in absolute.items()
+    }
+    return [shown.get(cell, cell) for cell in cells]
 
 
 def locate(cell: str, table: Table, folders: Sequence[Path] = ()) -> Path:

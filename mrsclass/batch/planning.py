@@ -1,27 +1,24 @@
 """From the user's paths and tables to the cases of a batch of scans."""
 
 import os
-import re
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
 
 from mrsclass.batch.anonymous import anonymised
-from mrsclass.batch.cases import Case, PathLike, Plan, readable, shared_depth, some_of
+from mrsclass.batch.cases import Case, PathLike, Plan, some_of
 from mrsclass.batch.joining import with_labels, with_overrides
 from mrsclass.batch.manifest import PATH_HEADERS, is_manifest, manifest_cases
+from mrsclass.batch.names import with_copies, with_unique_ids
 from mrsclass.batch.processed import table_cases, xml_cases
 from mrsclass.core import InputError
-from mrsclass.io import Given, find_scans, identify, naming
+from mrsclass.io import Given, find_scans, identify
 from mrsclass.io.spectra_xml import xml_maker
 from mrsclass.io.table_cells import TABLE_SUFFIXES
 from mrsclass.io.table_cohort import COHORT_HEADERS
 from mrsclass.io.tables import Table, read_table
 from mrsclass.parallel import Workers
-
-_UNSAFE_IN_NAMES = re.compile(r'[<>:"|?*\\\x00-\x1f]|(?<![^/])\.+')
 
 
 @dataclass(frozen=True)
@@ -91,7 +88,7 @@ class Request:
             raise InputError(f"anonymous_ids is {self.anonymous_ids}; give the key file's path")
         self._check(paths)
         plans = list(self._plans(paths))
-        cases = _with_unique_ids([case for plan in plans for case in plan.cases])
+        cases = with_unique_ids([case for plan in plans for case in plan.cases])
         notes = tuple(note for plan in plans for note in plan.notes)
         if not cases:
             raise InputError(
@@ -109,7 +106,7 @@ class Request:
             plan = hidden
         elif self.overrides is not None:
             plan = with_overrides(plan, self.overrides)
-        return plan if self.nifti is None else _with_copies(plan, Path(self.nifti).absolute())
+        return plan if self.nifti is None else with_copies(plan, Path(self.nifti).absolute())
 
     def _check(self, paths: list[Path]) -> None:
         """Refuse what can be seen to be wrong before a long search."""
@@ -174,50 +171,3 @@ class Request:
 def is_table(path: Path) -> bool:
     """Whether a file is to be read as a table. jMRUI's scans end in .txt too."""
     return path.suffix.lower() in TABLE_SUFFIXES and path.is_file() and identify(path) is None
-
-
-def _with_unique_ids(cases: list[Case]) -> list[Case]:
-    """Tell equal ids apart by their folders, else by their extensions, else by a number."""
-    namesakes: dict[str, list[int]] = defaultdict(list)
-    ids = [readable(case.case_id.strip()) for case in cases]
-    for row, name in enumerate(ids):
-        namesakes[name].append(row)
-    for rows in (rows for rows in namesakes.values() if len(rows) > 1):
-        shared = shared_depth(cases[row] for row in rows)
-        paths = {}
-        for row in rows:
-            parts, depth = cases[row].path.parts, cases[row].source.count("/") + 1
-            paths[row] = readable(
-                "/".join(parts[max(1, min(shared, len(parts) - depth)) :]).strip()
-            )
-        stems = Counter(map(naming.without_extension, paths.values()))
-        for row, path in paths.items():
-            stem = naming.without_extension(path)
-            # An id that a table gave stays in sight.
-            own = "" if stem.endswith(ids[row]) else f"/{ids[row]}"
-            ids[row] = (stem if stems[stem] == 1 else path) + own
-    taken: set[str] = set()
-    ids = [_unused(name, taken) for name in ids]
-    return [c if c.case_id == i else replace(c, case_id=i) for c, i in zip(cases, ids, strict=True)]
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    candidate, number = name, 1
-    while candidate in taken:
-        candidate = f"{name}-{(number := number + 1)}"
-    taken.add(candidate)
-    return candidate
-
-
-def _with_copies(plan: Plan, folder: Path) -> Plan:
-    """Name each case's NIfTI-MRS copy after its id, inside `folder` whatever the id."""
-    cases, taken = [], set[str]()
-    for case in plan.cases:
-        name = _UNSAFE_IN_NAMES.sub("_", case.case_id).strip("/") or "_"
-        # Some disks ignore letter case, and the water scan needs a name too.
-        while {name.lower(), f"{name}_ref".lower()} & taken:
-            name += "+"
-        taken |= {name.lower(), f"{name}_ref".lower()}
-        cases.append(replace(case, copy_to=folder / name))
-    plan.protect(Path(f"{c.copy_to}{end}.nii.gz") for c in cases for end in ("", "_ref"))
-    return replace(plan, cases=cases)

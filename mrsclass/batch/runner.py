@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -85,7 +86,7 @@ class Batch:
 
 
 def _key(case: Case, settings: str) -> str:
-    states = [file.stat() for file in case.files if file.exists()]
+    states = [file.stat() for file in filter(os.path.exists, case.files)]
     files = [(state.st_size, state.st_mtime_ns) for state in states]
     facts = (__version__, settings, case.case_id, case.files, files, case.override, case.copy_to)
     return hashlib.blake2s(repr(facts).encode(), digest_size=16).hexdigest()

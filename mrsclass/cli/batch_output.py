@@ -1,6 +1,6 @@
 """Running a batch for a verb: its files, its closing summary and its exit status."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +23,18 @@ def check_table_name(output: Path) -> None:
         raise InputError(f"the output is {output}; name a file that ends in .csv, .tsv or .xlsx")
 
 
-def check_output(output: Path) -> None:
+def check_output(output: Path, inputs: Sequence[Path] = (), key: PathLike | None = None) -> None:
     """Refuse a name for a cohort's table that would be a mistake, before any work is done."""
     check_table_name(output)
-    if (beside := sidecar_path(output)).exists() and not read_sidecar(output):
+    beside, page = sidecar_path(output), output.with_suffix(".html")
+    if key and Path(key).resolve() in {path.resolve() for path in (output, beside, page)}:
+        raise InputError(f"the key file {key} holds names and is an output too; change --key")
+    if beside.exists() and not read_sidecar(output):
         raise InputError(f"{beside} is not a table's JSON and would be overwritten; change -o")
+    # What an earlier run wrote has its JSON. Anything else in an input folder is the clinic's.
+    for path in () if beside.exists() else filter(Path.exists, (output, page)):
+        if any(path.resolve().is_relative_to(root.resolve()) for root in inputs):
+            raise InputError(f"{path} is among the inputs and would be overwritten; change -o")
 
 
 def run_batch(

@@ -46,7 +46,7 @@ def run(
     from mrsclass.io.spectra_xml import write_xml
     from mrsclass.report.spectra_page import write_spectra_page
 
-    check_output(output)
+    check_output(output, request.named, request.anonymous_ids)
     page = output.with_suffix(".html")
     extras: dict[Path, Callable[[Outcome], object]] = {
         page: lambda outcome: write_spectra_page(outcome.cohort, page)

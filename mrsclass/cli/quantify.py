@@ -52,7 +52,7 @@ def run(
     from mrsclass.cli.batch_output import check_output, run_batch
     from mrsclass.report.fits_page import write_fits_page
 
-    check_output(output)
+    check_output(output, request.named, request.anonymous_ids)
     fitting = Fitting(
         basis=basis,
         metabolites="all" if all_metabolites else "measurable",

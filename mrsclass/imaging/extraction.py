@@ -116,9 +116,8 @@ class Extraction:
         if sum(region.any(axis=others).sum() > 1 for others in ((0, 1), (0, 2), (1, 2))) < 2:
             raise InputError("the mask is a point or a line, which has no texture; draw it larger")
         box = volumes.bounding_box(region)
-        intensities = np.where(region[box], sitk.GetArrayViewFromImage(volume)[box], 0).astype(
-            float
-        )
+        voxels = sitk.GetArrayViewFromImage(volume)[box].astype(float)
+        intensities = np.where(region[box], voxels, 0)
         reasons += self._check_levels(intensities[region[box]])
         values = self._extract(intensities, region[box], volume.GetSpacing())
         return ImageFeatures(values, reasons, int(region[box].sum()))

@@ -1,6 +1,8 @@
 """Reading images and masks, and making the region that features are measured in."""
 
+import logging
 import math
+import os
 from pathlib import Path
 
 import nibabel
@@ -20,7 +22,7 @@ _SPACING_TOLERANCE, _DIRECTION_TOLERANCE, _ORIGIN_TOLERANCE_VOXELS = 1e-4, 1e-3,
 def read_volume(path: Path, role: str) -> sitk.Image:
     """A three-dimensional image. Errors call it by its `role` and its name."""
     name = f"the {role} {path.name}"
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (never raises)
         raise ReadError(f"{name} is missing; check its path")
     sitk.ProcessObject.GlobalWarningDisplayOff()
     reader = sitk.ImageFileReader()
@@ -32,16 +34,26 @@ def read_volume(path: Path, role: str) -> sitk.Image:
             raise ReadError(f"{name} holds several volumes or channels; save the one to measure")
         if math.prod(size) > MAX_VOXELS:
             raise ReadError(f"{name} has {math.prod(size)} voxels; crop it to {MAX_VOXELS}")
-        if reader.HasMetaDataKey("nifti_type"):
-            # ITK fills a truncated NIfTI file with zeros; nibabel misses its last voxel.
-            voxels = nibabel.load(path).dataobj  # type: ignore[attr-defined]
-            voxels[(-1,) * voxels.ndim]
-        image = reader.Execute()
+        is_nifti = reader.HasMetaDataKey("nifti_type")
+        image = _nifti_volume(path, reader) if is_nifti else reader.Execute()
     except ReadError:
         raise
     except Exception:  # Parsers fail in many ways, and their messages may quote the header.
-        raise ReadError(f"{name} is not a whole NIfTI or NRRD file; export it again") from None
+        raise ReadError(
+            f"{name} is not a whole NIfTI or NRRD file with perpendicular axes; export it again"
+        ) from None
     return sitk.JoinSeries(image) if len(size) == 2 else image
+
+
+def _nifti_volume(path: Path, reader: sitk.ImageFileReader) -> sitk.Image:
+    """ITK turns NaN, and what a truncated file lacks, into zeros; so nibabel has a look too."""
+    voxels = np.asarray(nibabel.load(path).dataobj)  # type: ignore[attr-defined]
+    image: sitk.Image = reader.Execute()
+    if np.isfinite(voxels).all():
+        return image
+    with_gaps = sitk.GetImageFromArray(voxels.reshape(image.GetSize()).T.astype(float))
+    with_gaps.CopyInformation(image)
+    return with_gaps
 
 
 def check_geometry(image: sitk.Image, other: sitk.Image, role: str) -> None:
@@ -64,14 +76,15 @@ def check_geometry(image: sitk.Image, other: sitk.Image, role: str) -> None:
 
 def select_region(mask: Array, label: int | None) -> tuple[Array, tuple[str, ...]]:
     """The voxels of `label`, or of the mask's only label, and any doubt about that choice."""
-    labels = np.unique(mask[mask != 0])
+    inside = np.nan_to_num(mask) != 0
+    labels = np.unique(mask[inside])
     if not len(labels):
         raise InputError("the mask is empty; draw the tumour in it")
     if len(labels) > _MAX_LABELS or (labels != labels.round()).any():
         raise InputError("the mask holds intensities or probabilities; give one of whole labels")
     listed = ", ".join(f"{value:g}" for value in labels[:8])
     if label is None and len(labels) == 1:
-        return mask != 0, ()
+        return inside, ()
     if (label or 1) not in labels:
         raise InputError(f"the mask has the labels {listed}; choose one with --mask-label")
     doubt = f"the mask has the labels {listed} and 1 was used; choose one with --mask-label"
@@ -97,10 +110,16 @@ def resampled(image: sitk.Image, region: Array, spacing_mm: float) -> tuple[sitk
     """The surroundings of a region in cubic voxels, by B-splines, as PyRadiomics makes them."""
     from flash_radiomics.imageoperations import resampleImage
 
+    logging.getLogger("flash_radiomics").setLevel(logging.WARNING)  # It announces each image.
     voxels = region[bounding_box(region)].size * math.prod(image.GetSpacing()) / spacing_mm**3
     if voxels > MAX_VOXELS / 8:
         raise InputError(f"at {spacing_mm:g} mm the region has {voxels:.0f} voxels; choose more mm")
     mask = sitk.GetImageFromArray(region.view(np.uint8))
     mask.CopyInformation(image)
+    # A spline would spread one NaN outside the region over the whole image.
+    values = sitk.GetArrayFromImage(image)
+    if not np.isfinite(values).all() and np.isfinite(values[region]).all():
+        image = sitk.GetImageFromArray(np.nan_to_num(values, posinf=0, neginf=0))
+        image.CopyInformation(mask)
     image, mask = resampleImage(image, mask, resampledPixelSpacing=[spacing_mm] * 3)
     return image, sitk.GetArrayFromImage(mask) != 0

@@ -117,7 +117,9 @@ def find_scans(
     given = given or Given()
     roots = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     inputs = _Inputs([_existing(root) for root in roots])
-    entries = _survey(list(inputs.roots), given, workers or Workers())
+    closed = {entry.path for entry in inputs.unreadable}
+    files = [file for file in inputs.roots if file not in closed]
+    entries = _survey(files, given, workers or Workers())
     others = _passed_over(inputs, entries)
     entries += inputs.unreadable
     # A file that was named is a case even if it is no scan; its partners may lie beside it.
@@ -202,9 +204,12 @@ def _existing(path: PathLike) -> Path:
     absolute = path if isinstance(path, Path) else Path(path)
     if not absolute.is_absolute() or ".." in absolute.parts:
         absolute = Path(os.path.abspath(path))  # noqa: PTH100 (links keep their own names)
-    if not (absolute.is_file() or absolute.is_dir()):
-        raise ReadError(f"{path}: no such file or folder; check the path")
-    return absolute
+    try:
+        if absolute.is_file() or absolute.is_dir():
+            return absolute
+    except OSError as error:
+        raise ReadError(f"{path}: cannot be opened: {error.strerror}") from None
+    raise ReadError(f"{path}: no such file or folder; check the path")
 
 
 def _not_a_scan(file: Path) -> Entry:

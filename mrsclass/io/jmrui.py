@@ -13,7 +13,6 @@ from mrsclass.io import text_samples
 _SIGNAL = re.compile(r"\nSignal (?:number: ?)?\d+ out of \d+[^\n]*")
 _COLUMNS = re.compile(r"sig\(real\)[^\n]*")
 _BINARY_HEADER_BYTES = 512
-_PROTON_MHZ_PER_TESLA = 42.577
 
 
 def read_text(path: Path, given: rec.Given) -> rec.Record:
@@ -31,14 +30,21 @@ def read_text(path: Path, given: rec.Given) -> rec.Record:
         rec.count(header, "PointsInDataset"),
         max(2, columns),
     )
-    frequency_mhz = rec.number(header, "TransmitterFrequency", 1e-6)
+    reasons = []
+    names = {name.strip() for name in header.get("SignalNames", "").split(";")} - {""}
+    if len(data) > 1 and len(names) > 1:
+        reasons.append(
+            f"its {len(data)} signals have different names and may be different scans, "
+            "but were averaged; export each by itself"
+        )
     fid = rec.make_fid(
         data.conj(),
         given,
-        frequency_mhz=frequency_mhz,
+        frequency_mhz=rec.number(header, "TransmitterFrequency", 1e-6),
+        field_t=rec.number(header, "MagneticField"),
         dwell_s=rec.number(header, "SamplingInterval", 1e-3),
         nucleus=header.get("TypeOfNucleus", ""),
-        reasons=_not_proton(frequency_mhz, rec.number(header, "MagneticField")),
+        reasons=reasons,
     )
     patient = rec.digest(header.get("NameOfPatient"), header.get("DateOfExperiment"))
     return rec.Record(fid, rec.Origin(patient=patient))
@@ -56,23 +62,11 @@ def read_binary(path: Path, given: rec.Given) -> rec.Record:
         rec.check_size(_BINARY_HEADER_BYTES + points * 16, size)
         rows = (size - _BINARY_HEADER_BYTES) // (points * 16)
         data = np.frombuffer(file.read(rows * points * 16), ">c16").reshape(rows, points)
-    frequency_mhz = rec.number(header, "frequency", 1e-6)
     fid = rec.make_fid(
         data.conj(),
         given,
-        frequency_mhz=frequency_mhz,
+        frequency_mhz=rec.number(header, "frequency", 1e-6),
         dwell_s=rec.number(header, "dwell", 1e-3),
-        reasons=_not_proton(frequency_mhz, values[6]),
+        field_t=values[6],
     )
     return rec.Record(fid)
-
-
-def _not_proton(frequency_mhz: float | None, field_t: float | None) -> list[str]:
-    """The nucleus code is often left at its default, so frequency and field must tell."""
-    if not (frequency_mhz and field_t and 0 < field_t < 30):
-        return []
-    ratio = frequency_mhz / field_t / _PROTON_MHZ_PER_TESLA
-    if ratio > 0.45:
-        return []
-    likely = " (probably 31P)" if ratio > 0.37 else ""
-    return [f"the nucleus is not 1H{likely}: {frequency_mhz:.1f} MHz at {field_t:.1f} T"]

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import filterfalse
 from pathlib import Path
 
 from mrsclass.io import naming
@@ -80,7 +81,8 @@ def _contents(folder: Path) -> Listing:
             try:
                 if item.is_dir():
                     folders.append(item.name)
-                elif item.is_file():  # Opening a pipe would never return.
+                # Opening a pipe would never return; a broken link may be a scan that is gone.
+                elif item.is_file() or not Path(item).exists():
                     files.append(item.name)
             except OSError:
                 continue
@@ -90,8 +92,10 @@ def _contents(folder: Path) -> Listing:
 def walk(root: Path) -> Iterator[tuple[Path, tuple[str, ...] | OSError]]:
     """Each folder under `root`, once even if links loop, with its files' names or its error."""
     pending, seen = [root], set()
-    while pending:
-        folder = pending.pop()
+    links: list[Path] = []
+    # Links come last, so that a folder goes by its own name and not by that of a link to it.
+    while pending or links:
+        folder = pending.pop() if pending else links.pop(0)
         try:
             status = folder.stat()
             identity = (status.st_dev, status.st_ino) if status.st_ino else folder.resolve()
@@ -104,4 +108,6 @@ def walk(root: Path) -> Iterator[tuple[Path, tuple[str, ...] | OSError]]:
             continue
         yield folder, contents.names
         # Hidden folders are waste bins, snapshots and version control: copies, not cases.
-        pending += [folder / name for name in contents.folders[::-1] if not name.startswith(".")]
+        inner = [folder / name for name in contents.folders if not name.startswith(".")]
+        links += filter(os.path.islink, inner)
+        pending += filterfalse(os.path.islink, reversed(inner))

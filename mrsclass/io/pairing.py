@@ -241,6 +241,12 @@ def _study(entry: Entry) -> Hashable:
     return _voxel(entry, (entry.path.parent.parent, entry.origin.study or entry.name.words))
 
 
+def _study_without_voxel(entry: Entry) -> Hashable:
+    origin = entry.origin
+    is_known = origin.study and origin.series_number is not None and not origin.voxel
+    return (entry.path.parent.parent, origin.patient, origin.study) if is_known else None
+
+
 _Choose = Callable[[list[Entry], list[Entry]], dict[Entry, Match]]
 
 # What a pair must share, and how to choose among the scans that share it.
@@ -252,4 +258,5 @@ _RULES: tuple[tuple[Callable[[Entry], Hashable], _Choose], ...] = (
     (lambda entry: _voxel(entry, home(entry.path.parent)), _by_header),
     (_study, _by_header),
     (lambda entry: home(entry.path.parent), _by_elimination),
+    (_study_without_voxel, _by_elimination),
 )

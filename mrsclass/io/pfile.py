@@ -16,7 +16,6 @@ from mrsclass.io.water_signal import separate_frames
 
 _REVISIONS = (9, 11, 12, 14, 15, 16, *range(20, 32))
 _REVISION_9_HEADER_BYTES = 61464
-_MHZ_PER_TESLA = {"1H": 42.577, "19F": 40.078, "31P": 17.235, "23Na": 11.262, "13C": 10.708}
 
 
 def read(path: Path, given: rec.Given) -> rec.Record:
@@ -54,7 +53,7 @@ def read(path: Path, given: rec.Given) -> rec.Record:
         frequency_mhz=frequency_mhz,
         dwell_s=rec.reciprocal(width_hz),
         te_ms=header.rhi_te / 1e3,
-        nucleus=_nucleus(frequency_mhz or 0, header.rhe_magstrength / 1e4),
+        field_t=header.rhe_magstrength / 1e4,
         names=[psd.replace("probe-sl", "slaser"), header.rhs_se_desc.decode("latin-1")],
         reasons=[doubt for doubt, raised in flags.items() if raised],
     )
@@ -133,9 +132,3 @@ def _unchopped(frames: Array) -> Array:
     if np.vdot(start[:, :-1], start[:, 1:]).real >= 0:
         return frames
     return frames * (-1.0) ** np.arange(frames.shape[1])[:, None]
-
-
-def _nucleus(frequency_mhz: float, field_t: float) -> str:
-    if field_t <= 0:
-        return "1H"
-    return min(_MHZ_PER_TESLA, key=lambda name: abs(_MHZ_PER_TESLA[name] - frequency_mhz / field_t))

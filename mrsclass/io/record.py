@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 from mrsclass.core import Fid, ReadError
 from mrsclass.core.arrays import Array
 from mrsclass.core.fid import MAX_POINTS
-from mrsclass.io.sequences import doubts_about, sequence_name
+from mrsclass.io.sequences import doubts_about, nucleus_name, sequence_name
 from mrsclass.io.water_signal import separate_frames
 
 MAX_FILE_BYTES = 2**31
@@ -74,6 +73,7 @@ def make_fid(
     te_ms: float | None = None,
     water: Array | None = None,
     nucleus: str = "",
+    field_t: float | None = None,
     names: Iterable[object] = (),
     reasons: Iterable[str] = (),
     eddy_corrected: bool = False,
@@ -91,7 +91,7 @@ def make_fid(
         missing = " and ".join(name for name, value in values.items() if not value)
         raise ReadError(f"the file does not state {missing}; give that as an option")
     texts = tuple(str(name) for name in names if name)
-    nucleus = _nucleus(nucleus)
+    nucleus = nucleus_name(nucleus, frequency_mhz, field_t)
     shared: dict[str, Any] = {
         "dwell_s": dwell_s,
         "frequency_mhz": frequency_mhz,
@@ -115,14 +115,6 @@ def _squeezed(data: Array) -> Array:
     while data.ndim > 1 and len(data) == 1:
         data = data[0]
     return data
-
-
-def _nucleus(text: str) -> str:
-    """Write 1H, H1, <1H> and "1h" alike. A file that names no nucleus is taken to be 1H."""
-    found = re.fullmatch(r"(\d{1,3})([a-z]{1,2})|([a-z]{1,2})(\d{1,3})", text.strip(' "<>').lower())
-    if found is None:
-        return "1H"
-    return (found[1] or found[4]) + (found[2] or found[3]).capitalize()
 
 
 def reciprocal(value: float | None) -> float | None:

@@ -19,7 +19,7 @@ def other_half(path: Path) -> Path:
     """The SPAR of an SDAT or the reverse, in any letter case; where absent, its likely name."""
     suffix = ".sdat" if path.suffix.lower() == ".spar" else ".spar"
     likely = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
-    if likely.is_file():
+    if os.path.isfile(likely):  # noqa: PTH113 (never raises)
         return likely
     names = listing(path.parent).namesakes(likely.name)
     spellings = (name for name in names if name.casefold() == likely.name.casefold())

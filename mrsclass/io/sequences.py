@@ -1,4 +1,4 @@
-"""What a header's sequence and protocol names say about a scan."""
+"""What a header's nucleus, sequence and protocol names say about a scan."""
 
 import re
 from functools import lru_cache
@@ -7,6 +7,10 @@ EDITED = "an edited (MEGA or similar) scan, whose transients must not simply be 
 DIFFUSION = "a diffusion-weighted series, not a plain spectrum"
 INVERTED = "an inversion-recovery (metabolite-nulled) scan"
 TWO_DIMENSIONAL = "a two-dimensional or multi-echo series, not a plain spectrum"
+
+_MHZ_PER_TESLA = {"1H": 42.577, "19F": 40.078, "31P": 17.235, "23Na": 11.262, "13C": 10.708}
+_USUAL_FIELDS_T = (1.5, 3.0)
+_NUCLEUS = re.compile(r"(\d{1,3})([a-z]{1,2})|([a-z]{1,2})(\d{1,3})")
 
 # The first match wins: some sites call their semi-LASER "svs_se_slaser".
 _SEQUENCES = {
@@ -26,6 +30,20 @@ _DOUBTS = {
     INVERTED: re.compile(r"(?<![a-z])ti[-_ =]?[1-9]\d\d|nulled|metab[-_ ]?null"),
     TWO_DIMENSIONAL: re.compile(r"cosy|j-?resolved"),
 }
+
+
+def nucleus_name(text: str, frequency_mhz: float, field_t: float | None) -> str:
+    """The nucleus in `text`, such as H1 or <1H>; else the one that resonates there; else 1H."""
+    if found := _NUCLEUS.fullmatch(text.strip(' "<>').lower()):
+        return (found[1] or found[4]) + (found[2] or found[3]).capitalize()
+    fields_t = [field_t] if field_t and field_t > 0 else _USUAL_FIELDS_T
+    # Without the field, 19F cannot be told from 1H on a slightly weaker magnet.
+    for name in _MHZ_PER_TESLA if field_t else ("31P",):
+        mhz_per_tesla = _MHZ_PER_TESLA[name]
+        # A magnet of "3 T" may have as little as 2.89.
+        if any(0.955 < frequency_mhz / mhz_per_tesla / field < 1.01 for field in fields_t):
+            return name
+    return "1H"
 
 
 @lru_cache(maxsize=256)

@@ -83,12 +83,12 @@ def look_at(path: Path, given: Given) -> Entry | None:
     """Read a file. None if it is no scan."""
     try:
         found = format_of(path)
+        if found == SDAT and path.suffix.lower() == ".spar" and other_half(path).is_file():
+            path = other_half(path)
     except OSError as error:
         return Entry(path, (path,), "unknown", f"cannot be opened: {error.strerror}")
     if found is None:
         return None
-    if found == SDAT and path.suffix.lower() == ".spar" and other_half(path).is_file():
-        path = other_half(path)
     shown = path.parent if found in (VARIAN, BRUKER) else path
     try:
         record = read_record(path, found, given)

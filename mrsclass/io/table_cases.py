@@ -1,12 +1,18 @@
 """The columns that say who a case is: the same in cohorts, labels files and manifests."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
+from mrsclass.core.cohort import fold
 from mrsclass.io.tables import Table
 
-_PATIENT = ("patient", "patient_id", "subject", "subject_id", "participant_id")
-ID_HEADERS = ("case_id", "case", "id", "scan_id", "sample_id", "sample", *_PATIENT)
+_PEOPLE, _ENDINGS = ("patient", "subject", "participant"), ("", "id", "no", "nr", "number", "code")
+_PATIENT = (*map(" ".join, product(_PEOPLE, _ENDINGS)), "mrn")
+_CASE = ("case_id", "case", "case_no", "case_nr", "case_number", "id")
+ID_HEADERS = (*_CASE, "scan_id", "sample_id", "sample", *_PATIENT)
+TE_HEADERS = ("te_ms", "te", "echo_time_ms", "echo_time")
 LABEL_HEADERS = ("label", "labels", "diagnosis", "class")
 GROUP_HEADERS = ("group", *_PATIENT)
 CENTRE_HEADERS = ("centre", "center")
@@ -49,10 +55,25 @@ def known_text(table: Table, header: str | None) -> list[str]:
     return ["" if cell in _UNKNOWN else cell for cell in table.text(header)]
 
 
-def unique_ids(table: Table, who: CaseColumns) -> list[str] | None:
-    """The id of each row, if the table has ids. A patient with several rows gets numbers."""
+def agreed(table: Table, header: str | None, cells: Sequence[str], rows: Sequence[int]) -> str:
+    """The one value that the `rows` of a case give in a column; empty cells do not count."""
+    filled = [row for row in rows if cells[row]]
+    for row in filled:
+        if header and fold(cells[row]) != fold(cells[filled[0]]):
+            other = f"line {table.lines[filled[0]]} has {cells[filled[0]]!r} for the same case"
+            raise table.error(row, header, f"{other}: keep one")
+    return cells[filled[0]] if filled else ""
+
+
+def unique_ids(table: Table, who: CaseColumns, *, spare: Sequence[str] = ()) -> list[str] | None:
+    """The id of each row, if the table has ids. A patient with several rows gets numbers.
+
+    Without a column that is named for them, the first serves if it holds row numbers, or is
+    among the `spare` ones and tells the rows apart.
+    """
     first = next(iter(table.columns))
-    header = who.case_id or (first if ROW_NUMBERS.fullmatch(first) else None)
+    tells_apart = first in spare and len(set(table.text(first)) - {""}) == len(table)
+    header = who.case_id or (first if ROW_NUMBERS.fullmatch(first) or tells_apart else None)
     if header is None:
         return None
     ids = table.text(header)

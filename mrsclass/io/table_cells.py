@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ _SEPARATORS = "\t;|, "
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", *_OTHER_SPREADSHEETS)
 _END = "\uffff"  # A last line, which an unclosed quote swallows. No text holds it.
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,9 @@ def _sheets(path: Path, content: bytes) -> list[Layout]:
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs declare a wrong size.
     rows, cells = enumerate(sheet.iter_rows(), 1), 0
+    with _workbook_errors(path):
+        merged = _merged_down(sheet)
+    carried: dict[int, tuple[str, int]] = {}
     while True:
         with _workbook_errors(path):
             line, row = next(rows, (0, None))
@@ -106,7 +111,26 @@ def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
             return
         if (cells := cells + len(row) + 1) > MAX_CELLS:
             raise ReadError(f"{path} has over {MAX_CELLS:,} cells in a sheet; split it")
-        yield line, [_shown(cell) for cell in row]
+        texts = [_shown(cell) for cell in row]
+        # A patient's cell that is merged over several scans holds for each of them.
+        carried = {column: cell for column, cell in carried.items() if cell[1] >= line}
+        carried |= {c: (texts[c], last) for c, last in merged.get(line, ()) if c < len(texts)}
+        for column, (text, _) in carried.items() if any(texts) else ():
+            texts += [""] * (column + 1 - len(texts))
+            texts[column] = text
+        yield line, texts
+
+
+def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """The column and last line of each merged cell, by its first line."""
+    from openpyxl.utils import column_index_from_string
+
+    merged: dict[int, list[tuple[int, int]]] = {}
+    with sheet._get_source() as source:  # A read-only sheet does not list them.
+        for letters, first, last in _MERGED_DOWN.findall(source.read()):
+            column = column_index_from_string(letters.decode()) - 1
+            merged.setdefault(int(first), []).append((column, int(last)))
+    return merged
 
 
 def _shown(cell: Any) -> str:

@@ -11,7 +11,14 @@ import numpy as np
 from mrsclass.core import GRID_PPM, Array, Cohort, InputError, ReadError
 from mrsclass.core.cohort import STATUSES
 from mrsclass.io.atomic import atomic_path
-from mrsclass.io.table_cases import CASE_HEADERS, ROW_NUMBERS, CaseColumns, known_text, unique_ids
+from mrsclass.io.table_cases import (
+    CASE_HEADERS,
+    ROW_NUMBERS,
+    TE_HEADERS,
+    CaseColumns,
+    known_text,
+    unique_ids,
+)
 from mrsclass.io.table_grid import column_key
 from mrsclass.io.tables import Table, read_table, write_table
 
@@ -19,7 +26,7 @@ FORMAT = "mrsclass table"
 FORMAT_VERSION = 1
 
 _SCAN_HEADERS = ("source", "status", "reasons", "frequency_mhz", "te_ms", "units", "simulated")
-COHORT_HEADERS = (*CASE_HEADERS, *_SCAN_HEADERS)
+COHORT_HEADERS = (*CASE_HEADERS, *_SCAN_HEADERS, *TE_HEADERS)
 _RESERVED = frozenset(map(column_key, COHORT_HEADERS))
 _QUALITY = re.compile(r"qc[_ ](.+)", re.IGNORECASE)
 _PPM = re.compile(r"(?:ppm[_ ]?)?([+-]?\d*[.,]?\d+(?:e[+-]?\d+)?)(?: ?ppm)?", re.IGNORECASE)
@@ -80,7 +87,10 @@ def table_cohort(table: Table, *, label: str | None = None, group: str | None = 
     """The cohort in a table that is already read."""
     path, who = table.path, CaseColumns.of(table, label, group)
     sidecar = read_sidecar(path)
-    names, notes = _feature_headers(table, who, set(sidecar.get("features", ())))
+    listed = set(sidecar.get("features", ()))
+    names, left_out = _feature_headers(table, who, listed)
+    notes = [f"columns of text or row numbers are not features: {', '.join(left_out)}"]
+    notes = notes if left_out else []
     ppm = _axis(names, sidecar)
     if ppm is not None and len(set(np.diff(ppm) > 0)) > 1:  # Sorted as text, perhaps.
         order = np.argsort(-ppm)
@@ -100,26 +110,18 @@ def table_cohort(table: Table, *, label: str | None = None, group: str | None = 
             ppm,
             known_text(table, who.group) if who.group else None,
             feature_names=names,
-            case_ids=unique_ids(table, who),
+            case_ids=unique_ids(table, who, spare=left_out),
             centres=known_text(table, who.centre) if who.centre else None,
             sources=table.text(table.find("source")),
             status=status,
             reasons=table.text(column("reasons")),
             units=table.text(column("units")),
             frequency_mhz=table.numbers(table.find("frequency_mhz")),
-            te_ms=table.numbers(table.find("te_ms")),
+            te_ms=table.numbers(table.find(*TE_HEADERS)),
             simulated=_flags(table, table.find("simulated")),
-            quality={
-                (
-                    match[1] if header.startswith("qc_") else match[1].lower().replace(" ", "_")
-                ): table.numbers(header)
-                for header in table.columns
-                if (match := _QUALITY.fullmatch(header)) and not table.is_text(header)
-            },
+            quality=_quality(table),
             # The JSON describes these columns only if it lists them all.
-            protocol=sidecar["protocol"]
-            if set(names) <= set(sidecar.get("features", ()))
-            else None,
+            protocol=sidecar["protocol"] if set(names) <= listed else None,
             metadata=sidecar.get("metadata", {}),
             notes=tuple(notes),
         )
@@ -171,7 +173,7 @@ def _is_feature(header: str) -> bool:
 def _feature_headers(
     table: Table, who: CaseColumns, listed: set[str]
 ) -> tuple[list[str], list[str]]:
-    """The columns that are features, and notes on those that were left out."""
+    """The columns that are features, and those that were left out."""
     others = [h for h in table.columns if _is_feature(h) and h not in (who.label, who.group)]
     # Row numbers would give the label away in a table that is sorted by class.
     left_out = [
@@ -180,8 +182,7 @@ def _feature_headers(
     names = [header for header in others if header not in left_out]
     if not names:
         raise ReadError(f"{table.path} has no columns of numbers; give a table of features")
-    note = f"columns of text or row numbers are not features: {', '.join(left_out)}"
-    return names, [note] if left_out else []
+    return names, left_out
 
 
 def _axis(names: list[str], sidecar: dict[str, Any]) -> Array | None:
@@ -195,6 +196,16 @@ def _axis(names: list[str], sidecar: dict[str, Any]) -> Array | None:
     # Headers are rounded: those of our own grid stand for its exact points.
     nearest = GRID_PPM[np.abs(ppm[:, None] - GRID_PPM).argmin(axis=1)]
     return nearest if np.allclose(ppm, nearest, rtol=0, atol=5.1e-4) else ppm
+
+
+def _quality(table: Table) -> dict[str, Array]:
+    quality = {}
+    for header in table.columns:
+        if (match := _QUALITY.fullmatch(header)) and not table.is_text(header):
+            # Ours keep their letter case, as in qc_crlb_tCho; "QC SNR" was retyped.
+            name = match[1] if header.startswith("qc_") else match[1].lower().replace(" ", "_")
+            quality[name] = table.numbers(header)
+    return quality
 
 
 def _status(table: Table, header: str | None, notes: list[str]) -> list[str] | None:

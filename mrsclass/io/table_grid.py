@@ -40,7 +40,9 @@ def find_grid(path: Path, keys: set[str]) -> Grid:
     unnamed = {position for position, name in enumerate(names) if not name}
     rows: dict[int, str] = {}
     for line, cells in layout.rows():
-        if line <= start or cells == header or not any(map(str.strip, cells)):
+        # A header cell may be merged with the row of units under it.
+        is_header = cells == header or (line == start + 1 and cells[:1] == header[:1] != [""])
+        if line <= start or is_header or not any(map(str.strip, cells)):
             continue
         if layout.separator and _filled(cells[len(names) :]):
             raise ReadError(

@@ -238,3 +238,58 @@ def test_converting_loads_no_heavy_library(add, tmp_path):
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     heavy = {"sklearn", "pandas", "matplotlib", "nmrglue", "nibabel", "pydicom", "openpyxl"}
     assert not heavy & set(json.loads(printed.splitlines()[-1]))
+
+
+@pytest.mark.parametrize(
+    ("folders", "rows"),
+    [
+        # Row numbers fit the series folders by chance.
+        ("Smith/2 Jones/1", ["ID,Name,label", "1,Smith,GBM", "2,Jones,MEN"]),
+        ("Smith/2 Jones/1", ["Nr,Ordner,label", "1,Smith,GBM", "2,Jones,MEN"]),
+        ("Smith/2 Jones/1", ["label,Name", "GBM,Smith", "MEN,Jones"]),
+        # A spreadsheet took the zeros off.
+        ("001/2 002/1", ["id,label", "1,GBM", "2,MEN"]),
+        ("Smith/1 Jones/1", ["id,label", "Smith,GBM", "Smith,", "Jones,MEN", "x,GBM", "x,MEN"]),
+        ("1/late 2/early", ["id,visit,label", "1,early,GBM", "2,late,MEN"]),
+    ],
+)
+def test_labels_reach_the_patient_who_is_meant(add, clinic, table, folders, rows):
+    first, second = folders.split()
+    add(f"{first}/s.rda"), add(f"{second}/s.rda")
+    cohort = mc.convert(clinic, labels=table(*rows))
+    assert column(cohort, "labels") == {f"{first}/s": "GBM", f"{second}/s": "MEN"}
+    assert set(cohort.status) == {"ok"}
+
+
+def test_zeros_count_where_they_tell_cases_apart(add, clinic, table):
+    add("007.rda"), add("7.rda"), add("008.rda")
+    assert mc.convert(clinic, labels=table("id,label", "7,A", "8,B")).labels.tolist() == [
+        "",
+        "",
+        "A",
+    ]
+
+
+def test_a_series_number_is_not_taken_for_a_patient(add, clinic, table):
+    add("11/5/s.rda"), add("12/6/s.rda"), add("17/3/s.rda")
+    cohort = mc.convert(clinic, labels=table("id,label", "3,GBM", "11,MEN", "12,MET"))
+    assert cohort.status.tolist() == ["ok", "ok", "review"]
+
+
+def test_absolute_paths_in_a_manifest_reach_no_output(add, clinic, table):
+    paths = add("a/s.rda"), add("b/s.rda"), clinic / ("x" * 300)
+    for name, top in (("m.csv", "clinic/"), ("clinic/a/m.csv", "")):
+        cohort = mc.convert(table("path", *map(str, paths), name=name))
+        assert cohort.status.tolist() == ["ok", "ok", "failed"]
+        assert cohort.sources[1] == f"{top}b/s.rda"
+        assert clinic.parent.name not in "".join([*cohort.case_ids, *cohort.reasons])
+
+
+def test_the_clinics_own_files_and_the_key_are_no_outputs(add, clinic, table, cli, tmp_path):
+    add("a.rda")
+    labels, output = table("id,label", "a,GBM", name="clinic/labels.csv"), tmp_path / "s.csv"
+    assert cli("convert", clinic, "-o", labels)[0] == 1
+    assert labels.read_text() == "id,label\na,GBM"
+    assert cli("convert", clinic, "-o", output, "--key", output)[0] == 1
+    assert not output.exists()
+    assert [cli("convert", clinic, "-o", clinic / "s.csv")[0] for _ in range(2)] == [0, 0]

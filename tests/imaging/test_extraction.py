@@ -153,3 +153,18 @@ def test_from_images_to_the_multiview_study(save, cli, tmp_path):
         scores = list(csv.DictReader(file))
     auc = {v: np.mean([float(r["auc"]) for r in scores if r["view"] == v]) for v in ("tp1", "tp2")}
     assert auc["tp2"] > 0.95 > auc["tp1"]
+
+
+@pytest.mark.parametrize("resample_mm", [None, 0.8])
+@pytest.mark.parametrize("name", ["image.nii.gz", "image.nrrd"])
+def test_nan_is_refused_under_the_mask_and_harmless_elsewhere(save, capfd, name, resample_mm):
+    extraction, mask = Extraction(resample_mm=resample_mm), save("mask.nrrd", BALL)
+    image = NOISE.astype(float)
+    image[2, 3, 4] = 0
+    expected = extraction.measure(save(name, image), mask).values
+    image[2, 3, 4] = np.nan
+    assert extraction.measure(save(name, image), mask).values == pytest.approx(expected)
+    image[7, 8, 9] = np.nan
+    with pytest.raises(InputError, match="NaN"):
+        extraction.measure(save(name, image), mask)
+    assert capfd.readouterr() == ("", "")

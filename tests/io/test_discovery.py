@@ -283,3 +283,34 @@ def test_workers_and_a_second_reading_change_nothing(flat, monkeypatch):
     scans = find_scans(flat, workers=Workers(jobs=2)).scans
     assert [(s.path, s.water_path) for s in scans] == [(s.path, s.water_path) for s in expected]
     np.testing.assert_array_equal(scans[7].read().water.data, WATER)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_links_neither_rename_nor_hide_a_scan(tmp_path):
+    rda(tmp_path / "p1")
+    (tmp_path / "latest").symlink_to(tmp_path / "p1")
+    (tmp_path / "gone.rda").symlink_to(tmp_path / "unplugged.rda")
+    assert pairs(tmp_path) == {"gone.rda": None, "p1/scan.rda": None}
+
+
+def test_without_a_voxel_the_last_series_of_a_study_are_a_pair(tmp_path):
+    for series, data in {5: BRAIN, 6: WATER}.items():
+        files.dicom(
+            tmp_path / str(series), data, SeriesNumber=series, VolumeLocalizationSequence=[]
+        )
+    assert pairs(tmp_path) == {"5/IM0001": "6/IM0001"}
+    files.dicom(tmp_path / "7", BRAIN, SeriesNumber=7, VolumeLocalizationSequence=[])
+    assert not any(pairs(tmp_path).values())
+
+
+def test_a_folder_that_cannot_be_opened_is_one_failed_row(tmp_path, monkeypatch):
+    rda(tmp_path / "locked"), rda(tmp_path / "open")
+    scandir = os.scandir
+
+    def refuse(folder):
+        if folder == tmp_path / "locked":
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    assert pairs(tmp_path) == {"locked": None, "open/scan.rda": None}

@@ -259,3 +259,15 @@ def test_reading_an_rda_imports_nothing_heavy(tmp_path):
     assert "mrsclass.io.rda" in loaded.split()
     heavy = {"scipy", "pandas", "sklearn", "matplotlib", "nmrglue", "pydicom", "nibabel"}
     assert not heavy & set(loaded.split())
+
+
+def test_phosphorus_is_known_by_its_frequency_where_no_nucleus_is_named(tmp_path):
+    path = files.raw(tmp_path, seqpar=False)
+    found = [mc.read(path, frequency_mhz=mhz, width_hz=2000).nucleus for mhz in (49.9, 25.8, 123.2)]
+    assert found == ["31P", "31P", "1H"]
+
+
+@pytest.mark.parametrize(("names", "doubts"), [("a.rda;a.rda", 0), ("a.rda;b.rda", 1)])
+def test_jmrui_signals_of_several_scans_are_a_doubt(tmp_path, names, doubts):
+    header = {"PointsInDataset": len(BRAIN), "DatasetsInFile": 2, "SignalNames": names}
+    assert len(mc.read(files.jmrui_text(tmp_path, np.tile(BRAIN, 2), **header)).reasons) == doubts

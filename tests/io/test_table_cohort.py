@@ -139,3 +139,13 @@ def test_real_tables_load(corpus, name, shape, patients):
     assert (cohort.X.shape, len(set(cohort.patients))) == (shape, patients)
     assert len(cohort.class_counts) == 2
     assert (cohort.ppm is not None) == (name == "urine_nmr_diabetes")
+
+
+def test_names_numbers_of_patients_and_echo_times_are_not_features(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("spectrum,Patient No.,TE,class,3.2,2.0\nI1,7,30,a,1,2\nI2,7,135,b,3,4\n")
+    cohort = read_cohort(path)
+    assert (cohort.ppm.tolist(), cohort.te_ms.tolist()) == ([3.2, 2.0], [30, 135])
+    assert cohort.groups.tolist() == ["7", "7"]
+    path.write_text("spectrum,class,3.2,2.0\nI1,a,1,2\nI2,b,3,4\n")
+    assert read_cohort(path).case_ids.tolist() == ["I1", "I2"]

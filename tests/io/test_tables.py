@@ -126,3 +126,20 @@ def test_any_text_and_number_round_trips(tmp_path, rows):
     _, labels, x = contents(tmp_path / "t.csv")
     assert labels == texts
     np.testing.assert_array_equal(x, numbers)
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    rows = [
+        ["id", "patient", "x"],
+        [None, None, "mM"],
+        ["a", "p", 1],
+        ["b", None, 2],
+        ["c", None, 3],
+    ]
+    for row in rows:
+        book.active.append(row)
+    for cells in ("A1:A2", "B3:B4"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx", expect=["id"]).text("patient") == ["p", "p", ""]
