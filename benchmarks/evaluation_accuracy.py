@@ -1,4 +1,4 @@
-"""How honest the winner's corrected score is: ``python -m benchmarks.accuracy_evaluation``.
+"""How honest the winner's corrected score is: ``python -m benchmarks.evaluation_accuracy``.
 
 A hundred recipes compete on small simulated tables. The truth is the winner's balanced accuracy
 on 2,000 new cases, which on noise is one half.
