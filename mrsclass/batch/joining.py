@@ -30,7 +30,10 @@ def with_labels(
     found = match(table, headers, plan.cases)
     columns = [(name, known_text(table, name)) for name in (who.label, who.group, who.centre)]
     matched = list(filter(None, found.keys))
-    about = {key: [agreed(table, *c, found.rows[key]) for c in columns] for key in matched}
+    about = {
+        key: [agreed(table, header, cells, found.rows[key]) for header, cells in columns]
+        for key in dict.fromkeys(matched)
+    }
     shared = len(about) < len(matched)
     cases = []
     for case, key in zip(_with_doubts(plan, table, found, "labels"), found.keys, strict=True):

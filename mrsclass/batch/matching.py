@@ -82,11 +82,10 @@ def _matching(
     rows: dict[str, list[int]] = defaultdict(list)
     for row, key in enumerate(table.text(header)):
         rows[key].append(row)
-    by_last_part: dict[str, list[tuple[_Parts, str]]] = defaultdict(list)
+    by_parts: dict[_Parts, list[str]] = defaultdict(list)
     for key in rows:
-        if parts := _parts(key):
-            by_last_part[parts[-1]].append((parts, key))
-    hits = [_hits(case, own, by_last_part) for case, own in zip(cases, places, strict=True)]
+        by_parts[_parts(key)].append(key)
+    hits = [_hits(case, own, by_parts) for case, own in zip(cases, places, strict=True)]
     chosen = {found[-1] for found in hits if found}
     uses = Counter(hit.key for hit in chosen)
     depths = Counter(hit.place.depth for hit in chosen)
@@ -108,22 +107,20 @@ def _matching(
     )
 
 
-def _hits(
-    case: Case, places: list[_Place], by_last_part: dict[str, list[tuple[_Parts, str]]]
-) -> list[_Hit]:
+def _hits(case: Case, places: list[_Place], by_parts: dict[_Parts, list[str]]) -> list[_Hit]:
     """The keys that fit a case, from its own name up to its outermost folder.
 
     Its id counts first; then the path of the case or of its nearest folder, from the input
     folder down; then the end of such a path.
     """
     own, *paths = places
-    if same := [key for parts, key in by_last_part.get(own.parts[-1], ()) if parts == own.parts]:
+    if same := by_parts.get(own.parts):
         return [_Hit(key, own, True) for key in ([case.case_id] if case.case_id in same else same)]
     hits = [
-        _Hit(key, place, len(parts) == place.depth)
+        _Hit(key, place, length == place.depth)
         for place in paths
-        for parts, key in by_last_part.get(place.parts[-1], ())
-        if place.parts[-len(parts) :] == parts
+        for length in range(1, len(place.parts) + 1)
+        for key in by_parts.get(place.parts[-length:], ())
     ]
     whole = [hit for hit in hits if hit.is_whole_path]
     return [hit for hit in whole if hit.place == whole[0].place] or hits
