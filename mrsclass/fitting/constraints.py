@@ -27,34 +27,34 @@ _LIP13, _MM09, _CREATINE = ("Lip13a", "Lip13b"), ("MM09",), TOTALS["tCr"]
 
 # Nothing constrains Tau, Lac, Ala, mI, sI, or the size of tNAA, tCho, tCr and Glx.
 RATIOS = (
-    # LCModel's ratios.
-    Ratio("Lip09", _LIP13, 0.267, 0.1),
-    Ratio("Lip20", _LIP13, 0.15, 0.07),
-    Ratio("MM12", _MM09, 0.3, 0.1),
-    Ratio("MM14", _MM09, 0.75, 0.45),
-    Ratio("MM17", _MM09, 0.375, 0.3),
-    Ratio("MM20", _MM09, 1.5, 0.375),
+    # LCModel's ratios, with twice its spreads: tumours stray further than brain.
+    Ratio("Lip09", _LIP13, 0.267, 0.2),
+    Ratio("Lip20", _LIP13, 0.15, 0.14),
+    Ratio("MM12", _MM09, 0.3, 0.2),
+    Ratio("MM14", _MM09, 0.75, 0.9),
+    Ratio("MM17", _MM09, 0.375, 0.6),
+    Ratio("MM20", _MM09, 1.5, 0.75),
     # Signals that are hard to tell from their neighbours in any tissue.
     Ratio(OTHER_MACROMOLECULES, _MM09, 0.0, 0.6),
     Ratio(CREATINE_CORRECTION, _CREATINE, 0.0, 0.1),
     Ratio("PCr", _CREATINE, 0.5, 0.2),
     Ratio("PCh", ("GPC", "PCh"), 0.35, 0.25),
     # Normal brain, of which a tumour keeps little.
-    Ratio("NAAG", TOTALS["tNAA"], 0.12, 0.07, 1.0),
-    Ratio("Gln", TOTALS["Glx"], 0.22, 0.1, 1.0),
-    Ratio("Gly", _CREATINE, 0.1, 0.05, 2.0),
-    Ratio("Glc", _CREATINE, 0.15, 0.1, 1.0),
-    Ratio("GSH", _CREATINE, 0.17, 0.08, 1.0),
-    Ratio("Cit", _CREATINE, 0.0, 0.05, 1.0),
-    Ratio("Asp", _CREATINE, 0.25, 0.1, 0.2),
-    Ratio("GABA", _CREATINE, 0.15, 0.07, 0.2),
-    Ratio("PEth", _CREATINE, 0.1, 0.12, 0.2),
-    Ratio("Asc", _CREATINE, 0.12, 0.06, 0.2),
+    Ratio("NAAG", TOTALS["tNAA"], 0.12, 0.07, 2.0),
+    Ratio("Gln", TOTALS["Glx"], 0.22, 0.1, 2.0),
+    Ratio("Gly", _CREATINE, 0.1, 0.05, 4.0),
+    Ratio("Glc", _CREATINE, 0.15, 0.1, 2.0),
+    Ratio("GSH", _CREATINE, 0.17, 0.08, 2.0),
+    Ratio("Cit", _CREATINE, 0.0, 0.05, 2.0),
+    Ratio("Asp", _CREATINE, 0.25, 0.1, 0.4),
+    Ratio("GABA", _CREATINE, 0.15, 0.07, 0.4),
+    Ratio("PEth", _CREATINE, 0.1, 0.12, 0.4),
+    Ratio("Asc", _CREATINE, 0.12, 0.06, 0.4),
 )
 
 _NORMAL_CHOLINE_PER_NAA = 0.3
 # Each ratio follows Student's t, so data that contradict it loosen it.
-_DEGREES_OF_FREEDOM = 6
+_DEGREES_OF_FREEDOM = 4
 # A ratio sets an amplitude if it gives more than this share of what is known about it.
 _DECISIVE_SHARE = 0.5
 
@@ -84,6 +84,11 @@ class Constraints:
         strays = (self._rows @ amplitudes) ** 2
         variances = (_DEGREES_OF_FREEDOM * variances + strays) / (_DEGREES_OF_FREEDOM + 1)
         return self._rows / np.sqrt(variances)[:, None]
+
+    def slackened(self, rows: Array, amplitudes: Array) -> Array:
+        """`rows` as they resist a further small change: a strained ratio keeps giving way."""
+        kept = 1 - 2 * (rows @ amplitudes) ** 2 / (_DEGREES_OF_FREEDOM + 1)
+        return rows * np.sqrt(np.maximum(kept, 0.1))[:, None]
 
     def unaided_variances(self, rows: Array, covariance: Array) -> Array:
         """Of each signal that a ratio of normal brain has set, the variance without it; else 0."""

@@ -15,8 +15,8 @@ _EDDY_DECAYS_S = (0.03, 0.1)
 _PIVOT_PPM = 2.5
 
 # Places in the vector of parameters. Those of single signals follow these shared ones.
-TIMING, PHASE, FIRST_ORDER, SHIFT, LORENTZIAN, GAUSSIAN = range(6)
-SHARED = 6 + len(_EDDY_DECAYS_S)
+TIMING, PHASE, FIRST_ORDER, BROAD_LORENTZIAN, BROAD_GAUSSIAN, SHIFT, LORENTZIAN, GAUSSIAN = range(8)
+SHARED = 8 + len(_EDDY_DECAYS_S)
 
 
 class Prior(NamedTuple):
@@ -28,13 +28,22 @@ class Prior(NamedTuple):
     high: float
 
 
+class Shaped(NamedTuple):
+    """The signals at one value of the parameters: their `decays`, `fids` and phased `spectra`."""
+
+    parameters: Array
+    decays: Array
+    fids: Array
+    spectra: Array
+
+
 class Model:
     """The spectra of `signals` within `RANGE_PPM`, as a function of non-linear parameters.
 
     All signals share a multiple of `Signals.timing`, a zero- and first-order phase (radians, and
     per ppm), a shift (Hz), a Voigt shape (Lorentzian Hz, Gaussian Hz²) and a phase drift that
-    makes lines asymmetric. Each has its own further shift and Lorentzian width, and a broad one
-    its own Gaussian width too.
+    makes lines asymmetric. The broad signals share a further Voigt shape, which may narrow them.
+    Each signal has its own further shift and Lorentzian width, and a broad one a Gaussian too.
     """
 
     def __init__(self, signals: Signals, setup: Setup) -> None:
@@ -68,46 +77,42 @@ class Model:
         """The decay that all signals share."""
         return np.exp(parameters[SHIFT:SHARED] @ self._shape_terms)
 
-    def decays(self, parameters: Array) -> Array:
-        """The shift and line shape of each signal, (signals, points)."""
+    def phase(self, parameters: Array) -> Array:
+        """The phase factor at each fitted point."""
+        return np.exp(1j * (parameters[PHASE] + parameters[FIRST_ORDER] * (self.ppm - _PIVOT_PPM)))
+
+    def shape(self, parameters: Array) -> Shaped:
+        """Give each signal its shift, line shape and phase."""
         count = len(self.signals.names)
         shifts_hz, widths_hz, squares_hz2 = np.split(parameters[SHARED:], [count, 2 * count])
+        widths_hz = widths_hz + parameters[BROAD_LORENTZIAN] * self._broad
+        squares_hz2 = squares_hz2 + parameters[BROAD_GAUSSIAN]
         steps = np.exp(np.pi * (2j * shifts_hz - widths_hz) * self._time_s[1])
         decays = np.vander(steps, len(self._time_s), increasing=True)
         decays *= self.line_shape(parameters)
         squares = np.outer(squares_hz2, self._shape_terms[GAUSSIAN - SHIFT].real)
         # Narrowing grows without limit, long after the signal itself has underflowed to zero.
         decays[self._broad] *= np.exp(np.clip(squares, -100, 100))
-        return decays
+        fids = (self.signals.fids + parameters[TIMING] * self.signals.timing) * decays
+        return Shaped(parameters, decays, fids, self.transform(fids) * self.phase(parameters))
 
-    def fids(self, parameters: Array, decays: Array) -> Array:
-        """Each signal as the scan holds it, not yet phased."""
-        return (self.signals.fids + parameters[TIMING] * self.signals.timing) * decays
-
-    def phase(self, parameters: Array) -> Array:
-        """The phase factor at each fitted point."""
-        return np.exp(1j * (parameters[PHASE] + parameters[FIRST_ORDER] * (self.ppm - _PIVOT_PPM)))
-
-    def spectra(self, parameters: Array, fids: Array) -> Array:
-        """The phased spectra (signals, fitted points) of `fids`."""
-        return self.transform(fids) * self.phase(parameters)
-
-    def derivatives(self, parameters: Array, decays: Array, amplitudes: Array) -> Array:
+    def derivatives(self, shaped: Shaped, amplitudes: Array) -> Array:
         """The change of the fitted spectrum with each parameter, (parameters, fitted points)."""
-        fids = self.fids(parameters, decays)
-        total = amplitudes @ fids
-        retimed = self.spectra(parameters, amplitudes @ (self.signals.timing * decays))
-        whole = self.spectra(parameters, total)
-        timed = self.spectra(parameters, fids * self._time_s) * amplitudes[:, None]
-        broad = self._broad
-        squared = fids[broad] * self._shape_terms[GAUSSIAN - SHIFT]
+        parameters, decays, fids, spectra = shaped
+        broad, phase, sizes = self._broad, self.phase(parameters), amplitudes[:, None]
+        whole = amplitudes @ spectra
+        retimed = self.transform(amplitudes @ (self.signals.timing * decays)) * phase
+        timed = self.transform(fids * self._time_s) * phase * sizes
+        squared = self.transform(fids[broad] * self._shape_terms[GAUSSIAN - SHIFT])
+        squared *= phase * sizes[broad]
         return np.concatenate(
             [
                 [retimed, 1j * whole, 1j * (self.ppm - _PIVOT_PPM) * whole],
-                self.spectra(parameters, total * self._shape_terms),
+                [-np.pi * timed[broad].sum(axis=0), squared.sum(axis=0)],
+                self.transform(amplitudes @ fids * self._shape_terms) * phase,
                 2j * np.pi * timed,
                 -np.pi * timed,
-                self.spectra(parameters, squared) * amplitudes[broad, None],
+                squared,
             ]
         )
 
@@ -118,6 +123,8 @@ def _priors(signals: Signals, mhz: float) -> list[Prior]:
         Prior(0, 0.3, -1.5, 1.5),  # TIMING
         Prior(0, 1, -np.inf, np.inf),  # PHASE
         Prior(0, np.radians(7), -1, 1),  # FIRST_ORDER
+        Prior(0, 0.03 * mhz, -0.08 * mhz, 0.3 * mhz),  # BROAD_LORENTZIAN
+        Prior(0, 0.008 * mhz**2, -0.0025 * mhz**2, 0.1 * mhz**2),  # BROAD_GAUSSIAN
         Prior(0, 0.02 * mhz, -0.1 * mhz, 0.1 * mhz),  # SHIFT
         Prior(2 - signals.own_width_hz, 0.04 * mhz, -signals.own_width_hz, 0.3 * mhz),  # LORENTZIAN
         Prior(0, (0.1 * mhz) ** 2, 0, (0.3 * mhz) ** 2),  # GAUSSIAN

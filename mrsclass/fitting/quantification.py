@@ -28,8 +28,8 @@ _ASSUMED_TE_MS = 30.0
 _USUAL_WIDTH_PPM = 0.06
 _LONGEST_S = 1.1
 _MAX_MISFIT = 0.2
-# The sum of all metabolites is about 50 mM in brain and 10 in a cyst.
-_PLAUSIBLE_MM = (0.5, 1000.0)
+# The sum of all metabolites is about 50 mM in brain and 10 in a cyst. Lipids have no ceiling.
+_LEAST_TOTAL_MM, _MOST_METABOLITES_MM = 0.5, 500.0
 
 
 @dataclass(frozen=True)
@@ -86,14 +86,18 @@ def quantify(  # type: ignore[misc]
     single = isinstance(fid, Fid)
     given: dict[str, Any] = {"te_ms": te_ms, "sequence": sequence}
     given = {name: value for name, value in given.items() if value is not None}
-    scans = [
-        replace(scan, **given) if given and isinstance(scan, Fid) else scan
-        for scan in (fid if isinstance(fid, Iterable) else [fid])
-    ]
+    scans = [_told(scan, given) for scan in (fid if isinstance(fid, Iterable) else [fid])]
     each: Any = [overrides] if single else overrides
     with one_thread():
         profiles = [_profile(p, options) for p in prepare(scans, protocol, overrides=each)]
     return profiles[0] if single else profiles
+
+
+def _told(scan: Any, given: dict[str, Any]) -> Any:
+    """A scan and its water with `given` for what their headers say; `prepare` refuses the rest."""
+    if not (given and isinstance(scan, Fid)):
+        return scan
+    return replace(scan, water=_told(scan.water, given), **given)
 
 
 def _profile(prepared: Prepared, options: _Options) -> Profile:
@@ -133,11 +137,12 @@ def _fitted(empty: Profile, fid: Fid, options: _Options) -> Profile:
             f"the fit leaves {misfit:.0%} of the signal (limit {_MAX_MISFIT:.0%}): "
             "look at its plot, and check the echo time and the basis"
         )
+    parameters = solution.shaped.parameters
     found = {
         **assumed,
-        "phase_deg": float(np.degrees(solution.parameters[PHASE])),
-        "first_order_deg_per_ppm": float(np.degrees(solution.parameters[FIRST_ORDER])),
-        "shift_ppm": float(-solution.parameters[SHIFT] / fid.frequency_mhz),
+        "phase_deg": float(np.degrees(parameters[PHASE])),
+        "first_order_deg_per_ppm": float(np.degrees(parameters[FIRST_ORDER])),
+        "shift_ppm": float(-parameters[SHIFT] / fid.frequency_mhz),
         "scale": scale,
     }
     source = options.basis.source if isinstance(options.basis, FileBasis) else "simulated"
@@ -208,11 +213,12 @@ def _scale(
     if fid.water is None or not options.water_scaling:
         return 100 / total, RELATIVE, []
     water = fid.water
-    protons_mm = 2 * options.water_mm * (options.attenuation or water_attenuation(te_ms))
-    scale = protons_mm / max(water_amplitude(water), 1e-9 * total)
+    attenuation = options.attenuation or water_attenuation(te_ms, water.te_ms)
+    scale = 2 * options.water_mm * attenuation / max(water_amplitude(water), 1e-9 * total)
+    metabolites = np.nansum([amplitudes.get(name, 0) for name in METABOLITES])
     if water_dominance(water.data, water.dwell_s, water.frequency_mhz) < LIKELY_WATER:
         fault = "its water is suppressed, or lost in noise"
-    elif not _PLAUSIBLE_MM[0] < scale * total < _PLAUSIBLE_MM[1]:
+    elif scale * total < _LEAST_TOTAL_MM or scale * metabolites > _MOST_METABOLITES_MM:
         fault = f"all signals would add up to {scale * total:.3g} mM, so its gain must differ"
     else:
         return scale, MILLIMOLAR, []
@@ -221,11 +227,11 @@ def _scale(
 
 def _curves(model: Model, data: Array, solution: Solution) -> Curves:
     # An asymmetric line looks upright at the phase of its top, not of its first point.
-    line = np.fft.fft(model.line_shape(solution.parameters), 8 * model.signals.fids.shape[1])
+    parameters = solution.shaped.parameters
+    line = np.fft.fft(model.line_shape(parameters), 8 * model.signals.fids.shape[1])
     turn = np.exp(-1j * np.angle(line[np.abs(line).argmax()]))
-    upright = turn * model.phase(solution.parameters).conj()
-    fids = model.fids(solution.parameters, model.decays(solution.parameters))
-    fids *= turn * solution.amplitudes[:, None]
+    upright = turn * model.phase(parameters).conj()
+    fids = solution.shaped.fids * turn * solution.amplitudes[:, None]
     # The FFT counts the first point twice over, which lifts every curve off zero.
     offsets = fids[:, :1].real / 2
     components = (model.transform(fids).real - offsets).astype(np.float32)

@@ -13,11 +13,11 @@ import numpy as np
 from mrsclass.core import Array
 from mrsclass.fitting.baseline import baseline_for
 from mrsclass.fitting.constraints import Constraints
-from mrsclass.fitting.model import GAUSSIAN, LORENTZIAN, Model
+from mrsclass.fitting.model import GAUSSIAN, LORENTZIAN, Model, Shaped
 
 _ROUNDS = 3
 _STEPS_PER_ROUND = 12
-_SETTLED = 0.1
+_SETTLED = 0.5
 _FIRST_STRENGTH = 100.0
 # Noise is relative to the tallest point. No basis is more exact than the least.
 _FIRST_NOISE, _LEAST_NOISE = 0.03, 2e-4
@@ -32,7 +32,7 @@ class Solution:
     a precision which the data lack; `unaided_variances` holds the data's own bound for those.
     """
 
-    parameters: Array
+    shaped: Shaped
     amplitudes: Array
     covariance: Array
     unaided_variances: Array
@@ -40,10 +40,8 @@ class Solution:
 
 
 class _Point(NamedTuple):
-    parameters: Array
+    shaped: Shaped
     amplitudes: Array
-    decays: Array
-    spectra: Array
     whitened: Array
     residual: Array
     cost: float
@@ -56,14 +54,14 @@ def solve(model: Model, spectrum: Array, width_hz: float) -> Solution:
     start = model.mean.copy()
     start[LORENTZIAN] = 0.5 * width_hz - model.signals.own_width_hz
     start[GAUSSIAN] = 0.5 * width_hz**2
-    point = problem.at(start, np.ones(len(model.signals.names)))
+    point = problem.at(model.shape(start), np.ones(len(model.signals.names)))
     for _ in range(_ROUNDS):
         problem.reweigh(point)
-        point = problem.descend(problem.at(point.parameters, point.amplitudes))
-    left = problem.spectrum - point.amplitudes @ point.spectra
+        point = problem.descend(problem.at(point.shaped, point.amplitudes))
+    left = problem.spectrum - point.amplitudes @ point.shaped.spectra
     covariance, unaided_variances = problem.uncertainty(point)
     return Solution(
-        point.parameters,
+        point.shaped,
         point.amplitudes * scale,
         covariance * scale**2,
         unaided_variances * scale**2,
@@ -81,7 +79,7 @@ class _Problem:
         self.count = len(model.signals.names)
         self.strength, self.noise_sd = _FIRST_STRENGTH, _FIRST_NOISE
         # No signal is many times taller than the spectrum. This keeps twins solvable.
-        heights = np.abs(model.transform(model.signals.fids * model.decays(model.mean))).max(axis=1)
+        heights = np.abs(model.shape(model.mean).spectra).max(axis=1)
         self.ridge = np.diag((np.maximum(heights, 1e-3 * heights.max()) / 3) ** 2)
         self.precision, self.ratios = self.ridge, np.zeros((0, self.count))
 
@@ -89,28 +87,26 @@ class _Problem:
         whitened = self.baseline.whiten(spectra, self.strength) / self.noise_sd
         return np.ascontiguousarray(whitened).view(float)
 
-    def at(self, parameters: Array, guess: Array) -> _Point:
-        """The best amplitudes for these parameters, and their cost."""
-        decays = self.model.decays(parameters)
-        spectra = self.model.spectra(parameters, self.model.fids(parameters, decays))
-        whitened, target = self.whiten(spectra), self.whiten(self.spectrum)
+    def at(self, shaped: Shaped, guess: Array) -> _Point:
+        """The best amplitudes for these signals, and their cost."""
+        whitened, target = self.whiten(shaped.spectra), self.whiten(self.spectrum)
         gram = whitened @ whitened.T + self.precision
         amplitudes = nonnegative(gram, whitened @ target, guess > 0)
         residual = target - amplitudes @ whitened
-        strays = (parameters - self.model.mean) / self.model.sd
+        strays = (shaped.parameters - self.model.mean) / self.model.sd
         cost = residual @ residual + amplitudes @ self.precision @ amplitudes + strays @ strays
-        return _Point(parameters, amplitudes, decays, spectra, whitened, residual, cost)
+        return _Point(shaped, amplitudes, whitened, residual, cost)
 
     def priors(self, point: _Point) -> tuple[Array, Array]:
         """The curvature and downhill slope of the priors, over amplitudes then parameters."""
         weights = self.model.sd**-2
         curvature = np.diag(np.concatenate([np.zeros(self.count), weights]))
         curvature[: self.count, : self.count] = self.precision
-        pull = (self.model.mean - point.parameters) * weights
+        pull = (self.model.mean - point.shaped.parameters) * weights
         return curvature, np.concatenate([-self.precision @ point.amplitudes, pull])
 
     def jacobian(self, point: _Point) -> Array:
-        changes = self.model.derivatives(point.parameters, point.decays, point.amplitudes)
+        changes = self.model.derivatives(point.shaped, point.amplitudes)
         return np.concatenate([point.whitened, self.whiten(changes)])
 
     def descend(self, point: _Point) -> _Point:
@@ -121,18 +117,16 @@ class _Problem:
             curvature, slope = self.priors(point)
             curvature += jacobian @ jacobian.T
             slope += jacobian @ point.residual
-            pushed = slope[self.count :]
-            held = np.where(
-                pushed < 0, point.parameters <= model.low, point.parameters >= model.high
-            )
+            parameters, pushed = point.shaped.parameters, slope[self.count :]
+            held = np.where(pushed < 0, parameters <= model.low, parameters >= model.high)
             free = np.concatenate([point.amplitudes > 0, ~held])
             stiffness = np.diag(curvature) * (np.arange(len(free)) >= self.count)
             for _ in range(6):
                 step = _solve_on(curvature + np.diag(damping * stiffness), slope, free)
                 if step @ slope < _SETTLED:
                     return point
-                moved = np.clip(point.parameters + step[self.count :], model.low, model.high)
-                trial = self.at(moved, point.amplitudes)
+                moved = np.clip(parameters + step[self.count :], model.low, model.high)
+                trial = self.at(model.shape(moved), point.amplitudes)
                 if trial.cost < point.cost:
                     break
                 damping = max(10 * damping, 1e-2)
@@ -145,13 +139,13 @@ class _Problem:
 
     def reweigh(self, point: _Point) -> None:
         """Update the noise, baseline strength and constraints from the model linearised here."""
-        changes = self.model.derivatives(point.parameters, point.decays, point.amplitudes)
-        left = self.spectrum - point.amplitudes @ point.spectra
-        rows = np.concatenate([point.spectra, changes, left[None]]) / self.noise_sd
+        changes = self.model.derivatives(point.shaped, point.amplitudes)
+        left = self.spectrum - point.amplitudes @ point.shaped.spectra
+        rows = np.concatenate([point.shaped.spectra, changes, left[None]]) / self.noise_sd
         curvature, pull = self.priors(point)
         self.strength, noise = self.baseline.likeliest(rows[:-1], rows[-1], curvature, pull)
         self.noise_sd = max(self.noise_sd * noise, _LEAST_NOISE)
-        whitened = self.whiten(point.spectra)
+        whitened = self.whiten(point.shaped.spectra)
         errors = np.linalg.inv(whitened @ whitened.T + self.precision)
         self.ratios = self.constraints.weigh(point.amplitudes, errors)
         self.precision = self.ridge + self.ratios.T @ self.ratios
@@ -159,9 +153,17 @@ class _Problem:
     def uncertainty(self, point: _Point) -> tuple[Array, Array]:
         """The `covariance` and `unaided_variances` of a `Solution`."""
         jacobian = self.jacobian(point)
-        inverse = np.linalg.inv(jacobian @ jacobian.T + self.priors(point)[0])[: self.count]
+        ratios = self.constraints.slackened(self.ratios, point.amplitudes)
+        curvature = jacobian @ jacobian.T + self.priors(point)[0]
+        curvature[: self.count, : self.count] += ratios.T @ ratios - self.ratios.T @ self.ratios
+        # Noise cannot push an amplitude below zero. This leaves one at zero a third of its
+        # variance, as a clipped normal has, and fades as the amplitude clears the noise.
+        own = np.arange(self.count)
+        errors = np.sqrt(np.linalg.inv(curvature)[own, own])
+        curvature[own, own] += 0.7 * np.exp(-1.7 * point.amplitudes / errors) / errors**2
+        inverse = np.linalg.inv(curvature)[own]
         gain = self.whiten((inverse @ jacobian).view(complex)) * self.noise_sd
-        unaided = self.constraints.unaided_variances(self.ratios, inverse[:, : self.count])
+        unaided = self.constraints.unaided_variances(ratios, inverse[:, own])
         return gain @ gain.T, unaided
 
 

@@ -57,6 +57,30 @@ def test_bounds_match_the_scatter_of_repeated_fits():
     assert (ratios < 1.5).all()
 
 
+def test_an_absent_neighbour_does_not_inflate_a_bound():
+    tissue = {"NAA": 8, "Cr": 6, "GPC": 2, "mI": 5, "Glu": 7, "Tau": 2}  # No sI beside Tau.
+    profiles = mc.quantify(
+        [make_scan(tissue, None, Distortions(snr=30), seed=s) for s in range(50)]
+    )
+    found, percent = np.array(
+        [[p.concentrations["Tau"], p.crlb_percent["Tau"]] for p in profiles]
+    ).T
+    assert 1 / 1.5 < np.median(found * percent / 100) / found.std(ddof=1) < 1.5
+
+
+@pytest.mark.parametrize(("metabolites_hz", "broad_hz"), [(5, 0), (3, 9)])
+def test_lipids_need_not_have_the_width_of_the_basis(metabolites_hz, broad_hz):
+    tissue = fitting_accuracy.typical("MB")
+    narrow = {name: value for name, value in tissue.items() if name not in basis.BROAD}
+    broad = {name: value for name, value in tissue.items() if name in basis.BROAD}
+    lipids = make_scan(broad, None, Distortions(lorentzian_hz=broad_hz, gaussian_hz=0))
+    scan = make_scan(narrow, None, Distortions(lorentzian_hz=metabolites_hz, snr=300))
+    found = mc.quantify(replace(scan, data=scan.data + lipids.data)).concentrations
+    true = basis.with_totals(tissue)
+    for name in ("tCho", "TLM09", "TLM13"):
+        assert found[name] == pytest.approx(true[name], rel=0.04), name
+
+
 def test_a_value_set_by_a_constraint_has_a_wide_bound():
     profile = mc.quantify(make_scan(BRAIN, None, Distortions(snr=15)))
     assert profile.crlb_percent["GABA"] > 50
@@ -94,6 +118,24 @@ def test_water_options_scale_the_result(scan):
     usual = mc.quantify(scan).concentrations["tCho"]
     phantom = mc.quantify(scan, water_mm=55556, attenuation=1).concentrations["tCho"]
     assert phantom / usual == pytest.approx(55556 / 35880 / 0.7)
+
+
+def test_a_water_scan_may_have_its_own_echo_time(scan):
+    late = make_scan(TUMOUR, Acquisition(te_ms=135))
+    # The simulator leaves metabolites undecayed, so water at TE 30 ms gains their T2 loss.
+    early = replace(scan.water, data=scan.water.data * np.exp(105 / 400))
+    found = mc.quantify(replace(late, water=early)).concentrations
+    assert found["tCho"] == pytest.approx(basis.with_totals(TUMOUR)["tCho"], rel=0.02)
+    misread = replace(scan, te_ms=135, water=replace(scan.water, te_ms=135))
+    told = mc.quantify(misread, te_ms=30).concentrations
+    assert totals(told) == pytest.approx(totals(mc.quantify(scan).concentrations))
+
+
+def test_a_voxel_full_of_lipid_stays_in_millimolar():
+    fat = {"Lip13a": 1200, "Lip09": 300, "Lip20": 200}
+    profile = mc.quantify(make_scan(TUMOUR | fat, None, Distortions(snr=500)))
+    assert profile.units == "mM"
+    assert profile.concentrations["TLM13"] == pytest.approx(1200, rel=0.05)
 
 
 @pytest.mark.parametrize("fault", ["suppressed", "other gain", "blank"])

@@ -26,9 +26,9 @@ def test_derivatives_agree_with_differences():
     parameters = model.mean + 0.3 * model.sd * random.random(len(model.sd))
 
     def spectrum(at):
-        return amplitudes @ model.spectra(at, model.fids(at, model.decays(at)))
+        return amplitudes @ model.shape(at).spectra
 
-    derivatives = model.derivatives(parameters, model.decays(parameters), amplitudes)
+    derivatives = model.derivatives(model.shape(parameters), amplitudes)
     for step, derivative in zip(np.diag(1e-4 * model.sd), derivatives, strict=True):
         difference = (spectrum(parameters + step) - spectrum(parameters - step)) / (2 * step.sum())
         assert np.abs(difference - derivative).max() < 1e-5 * np.abs(derivative).max()
