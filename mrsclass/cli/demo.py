@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from mrsclass.cli.evaluate import check_folder, finish
 from mrsclass.cli.options import Jobs, Seed
+from mrsclass.cli.study_output import check_folder, finish
 from mrsclass.core import InputError
 
 

@@ -1,20 +1,16 @@
 """mrsclass evaluate"""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from mrsclass.cli.options import Jobs, Scheduler, Seed
+from mrsclass.cli.options import EXIT_INTERRUPTED, Jobs, Scheduler, Seed
 from mrsclass.cli.scan_options import Group, Label
+from mrsclass.cli.study_output import check_folder, finish
 from mrsclass.core import Cohort, InputError
 from mrsclass.core.catalogue import parse_chain, split_list
 
-if TYPE_CHECKING:
-    from mrsclass.evaluation import Results
-
-_EXIT_INTERRUPTED = 130
 _UNFINISHED = "unfinished"
 _STUDIES = "interpret, paediatric, oversamplers, ensembles, multiview"
 
@@ -124,32 +120,8 @@ def run(
         finish(results, output)
     except KeyboardInterrupt:
         typer.echo("Interrupted. Run the same command to go on.", err=True)
-        raise typer.Exit(_EXIT_INTERRUPTED) from None
+        raise typer.Exit(EXIT_INTERRUPTED) from None
     checkpoint.clear(output / _UNFINISHED)
-
-
-def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any work, a folder in which the results would replace an input."""
-    from mrsclass.evaluation.results import FILES
-
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; give -o a folder for the results")
-    outputs = [path for name in (*FILES, "report.html") if (path := folder / name).exists()]
-    for given in inputs:
-        for own in (given, given.with_suffix(".json")):
-            if own.exists() and any(own.samefile(path) for path in outputs):
-                raise InputError(f"the results would replace {own}; give -o another folder")
-
-
-def finish(results: "Results", folder: Path) -> None:
-    """Write the tables and the report, and print the answer."""
-    from mrsclass.cli.batch_output import printable
-    from mrsclass.report.study_answer import answer_lines
-    from mrsclass.report.study_page import write_report
-
-    results.save(folder)
-    write_report(results, page := folder / "report.html")
-    typer.echo("\n".join(["", *map(printable, answer_lines(results)), "", f"Report: {page}"]))
 
 
 def _without_names(arguments: list[str], names: dict[str, list[str] | None]) -> list[Path]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.evaluation.cases import Cases
+from mrsclass.evaluation.copies import standardised
 from mrsclass.evaluation.fold import quietly
 from mrsclass.evaluation.recipe import Recipe, draw_sample, fit_features
 from mrsclass.evaluation.stacking import Stack
@@ -58,8 +59,7 @@ def freeviz(X: Array, y: Array, *, seed: int = 0) -> tuple[Array, Array]:
     points : (cases, 2), within the unit circle
     anchors : (features, 2), the longest of length 1
     """
-    spread = X.std(axis=0)
-    X = (X - X.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    X = standardised(X)
     angles = np.linspace(0, 2 * np.pi, X.shape[1], endpoint=False)
     anchors = np.exp(1j * angles)
     rows = np.random.default_rng(seed).permutation(len(y))[:_MOST_CASES]

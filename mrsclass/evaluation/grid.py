@@ -11,7 +11,7 @@ from mrsclass.core import GRID_PPM, InputError, MissingExtraError
 from mrsclass.evaluation.recipe import Recipe
 from mrsclass.evaluation.stacking import Stack
 from mrsclass.evaluation.study import Study
-from mrsclass.evaluation.views import View, prefix_views, subset_views
+from mrsclass.evaluation.views import View, found_views, prefix_views, subset_views
 
 MOST_RECIPES = 20_000
 
@@ -24,12 +24,19 @@ def recipes_of(study: Study, names: Sequence[str]) -> tuple[list[Recipe | Stack]
     Recipes that share features, and among them those that share a sampler, stand together.
     """
     samplers, notes = _samplers(study)
-    whole = View("concatenated") if study.views else View()
+    views = found_views(names) if study.views == "auto" else prefix_views(study.views)
+    stacks = study.stacks
+    if study.views == "auto" and not views:
+        stacks = ()
+        notes.append(
+            "the column names suggest no views, so the table is one view and nothing is stacked; "
+            "give a table for each view, or name the prefixes with --views"
+        )
+    whole = View("concatenated") if views else View()
     subsets, remarks = subset_views(study.subsets, names) if study.subsets else ([whole], [])
-    views = prefix_views(study.views, names) if study.views else []
     for view in views:
         view.locate(names, None)
-    if study.stacks and len(views) < 2:
+    if stacks and len(views) < 2:
         raise InputError("stacking needs two views or more; give a table for each, or --views")
     columns = [*views, *subsets]
     axes = (columns, study.features, samplers, study.classifiers)
@@ -37,7 +44,7 @@ def recipes_of(study: Study, names: Sequence[str]) -> tuple[list[Recipe | Stack]
         raise InputError(f"the design has {count:,} recipes; keep it under {MOST_RECIPES:,}")
     _check_names(study, samplers)
     recipes: list[Recipe | Stack] = [Recipe(f, s, c, view) for view, f, s, c in product(*axes)]
-    for f, s, learners in product(study.features, samplers, study.stacks):
+    for f, s, learners in product(study.features, samplers, stacks):
         members = tuple(Recipe(f, s, c, view) for view, c in zip(views, cycle(learners)))
         recipes.append(Stack(members, study.stack_classifier))
     return list(dict.fromkeys(recipes)), notes + remarks

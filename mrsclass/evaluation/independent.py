@@ -6,7 +6,7 @@ import numpy as np
 
 from mrsclass.core import Array, Cohort, InputError
 from mrsclass.core.cohort import fold, refuse_mixtures
-from mrsclass.evaluation.splits import row_keys
+from mrsclass.evaluation.copies import originals, standardised
 
 _PPM_TOLERANCE = 1e-3
 
@@ -61,17 +61,16 @@ def _in_training_columns(train: Cohort, test: Cohort) -> Array:
 
 def _seen_in_training(train: Cohort, test: Cohort) -> tuple[Array, list[str]]:
     """A mask of the test cases whose values, patient or id the training table has, and notes."""
-    values = set(row_keys(train.X)) - {None}
+    theirs, ours = np.split(originals(np.vstack([train.X, test.X])), [len(train)])
     groups = set() if train.groups is None else set(map(fold, train.groups)) - {""}
     own_groups = [""] * len(test) if test.groups is None else test.groups
     same_id, notes = _same_ids(train, test)
-    seen = np.zeros(len(test), bool)
+    seen, patients = np.zeros(len(test), bool), test.patients
     for what, found in (
-        ("values", np.array([key in values for key in row_keys(test.X)])),
+        ("values", np.isin(ours, theirs)),
         ("patient", np.array([fold(group) in groups for group in own_groups])),
         ("case_id", same_id),
     ):
-        patients = test.patients
         if (new := np.isin(patients, patients[found]) & ~seen).any():
             notes.append(
                 f"{new.sum()} cases, such as {test.case_ids[new][0]!r}, were left out because "
@@ -88,9 +87,9 @@ def _same_ids(train: Cohort, test: Cohort) -> tuple[Array, list[str]]:
     if not shared.any():
         return shared, []
     twins = np.array([row[case] for case in test.case_ids[shared]])
-    scale = np.nan_to_num(train.X).std(axis=0)
-    theirs, ours = (np.nan_to_num(X) / np.where(scale > 0, scale, 1) for X in (train.X, test.X))
-    distances = (theirs**2).sum(axis=1) - 2 * ours[shared] @ theirs.T
+    both = standardised(np.nan_to_num(np.vstack([train.X, test.X[shared]])))
+    theirs, ours = np.split(both, [len(train)])
+    distances = (theirs**2).sum(axis=1) - 2 * ours @ theirs.T
     alike = np.mean(distances.argmin(axis=1) == twins) > 0.5
     agree = np.mean(train.labels[twins] == test.labels[shared]) > 0.9
     numbered = shared.sum() > 0.8 * min(len(train), len(test))

@@ -113,7 +113,8 @@ def score_with_intervals(
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """Each metric, and its 95% limits as ``<metric>_low`` and ``<metric>_high``.
 
-    With two classes, `positive` is the one to detect; with more, metrics are means over them.
+    With two classes, `positive` is the one to detect; with more, metrics are means over
+    those that have cases.
 
     Returns
     -------
@@ -123,12 +124,12 @@ def score_with_intervals(
     recipes, rows, classes = outcome.probabilities.shape
     step = max(1, _NUMBERS_AT_ONCE // (max(rows, len(resamples.counts)) * classes))
     overall: list[dict[str, Array]] = []
-    by_class = []
+    by_class, present = [], outcome.members.any(axis=0)
     for start in range(0, recipes, step):
         values = _by_class(outcome.recipes(slice(start, start + step)), resamples)
-        by_class.append({name: values[name][0] for name in CLASS_METRICS})
+        by_class.append({k: np.where(present, values[k][0], np.nan) for k in CLASS_METRICS})
         overall.append({})
-        for name, drawn in _overall(values, positive).items():
+        for name, drawn in _overall(values, positive, present).items():
             low, high = limits(drawn[1:])
             ends = {f"{name}_low": np.fmin(low, drawn[0]), f"{name}_high": np.fmax(high, drawn[0])}
             overall[-1] |= {name: drawn[0], **ends}
@@ -237,8 +238,9 @@ def _placements(outcome: Outcome) -> tuple[Array, Array]:
     return placements, shares
 
 
-def _overall(values: dict[str, Array], positive: int) -> dict[str, Array]:
-    binary = values["auc"].shape[-1] == 2
+def _overall(values: dict[str, Array], positive: int, present: Array) -> dict[str, Array]:
+    binary = len(present) == 2
+    values = values if binary else {name: v[..., present] for name, v in values.items()}
     scores = {name: v[..., positive] if binary else v.mean(axis=-1) for name, v in values.items()}
     bar, accuracy = values["sensitivity"].mean(axis=-1), values["accuracy"].sum(axis=-1)
     scores |= {"bar": bar, "ber": 1 - bar, "accuracy": accuracy, "err": 1 - accuracy}

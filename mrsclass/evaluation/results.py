@@ -51,9 +51,10 @@ class Results:
 
     def __repr__(self) -> str:
         kind = "Results on simulated data" if self.simulated else "Results"
-        shown = self.best[["task", "recipe", "bar", "bar_low", "bar_high"]]
+        shown = self.best.filter(["task", "recipe", "bar", "bar_low", "bar_high", "test_bar"])
         lines = shown.to_string(index=False, float_format="{:.3f}".format)
-        return "\n".join([f"{kind} of {len(self.recipes)} recipes", lines, *self.notes])
+        count = f"{len(self.recipes)} recipe{'s' * (len(self.recipes) > 1)}"
+        return "\n".join([f"{kind} of {count}", lines, *self.notes])
 
     @property
     def simulated(self) -> bool:
@@ -68,7 +69,10 @@ class Results:
     def scores(self) -> pd.DataFrame:
         """One row per task, recipe and split, with every metric and its 95% limits."""
         return self._joined(
-            self._named(result, split, scored.numbers).assign(
+            self._table(
+                result,
+                split,
+                scored.numbers,
                 **scored.overall,
                 synthetic=scored.synthetic,
                 positive=classes[result.task.positive] if len(classes) == 2 else "",
@@ -108,16 +112,17 @@ class Results:
                 "prediction": classes[outcome.predicted.ravel()],
                 **{f"p_{c}": outcome.probabilities[..., k].ravel() for k, c in enumerate(classes)},
             }
-            tables.append(
-                self._named(result, split, np.repeat(scored.numbers, rows)).assign(**columns)
-            )
+            tables.append(self._table(result, split, np.repeat(scored.numbers, rows), **columns))
         return self._joined(tables)
 
     @cached_property
     def class_scores(self) -> pd.DataFrame:
         """One row per task, recipe, split and class, which is scored against the rest."""
         return self._joined(
-            self._named(result, split, np.repeat(scored.numbers, len(classes))).assign(
+            self._table(
+                result,
+                split,
+                np.repeat(scored.numbers, len(classes)),
                 label=list(classes) * len(scored.numbers),
                 **{name: values.ravel() for name, values in scored.by_class.items()},
             )
@@ -172,10 +177,9 @@ class Results:
     def _scored(self) -> Iterator[tuple[TaskResult, str, Scored]]:
         return ((result, *item) for result in self.tasks for item in result.splits.items())
 
-    def _named(self, result: TaskResult, split: str, numbers: Any) -> pd.DataFrame:
-        table = self._cells.take(numbers).assign(split=split)
-        table.insert(0, "task", result.task.name)
-        return table
+    def _table(self, result: TaskResult, split: str, numbers: Any, **columns: Any) -> pd.DataFrame:
+        cells = {name: column.array.take(numbers) for name, column in self._cells.items()}
+        return pd.DataFrame({"task": result.task.name, **cells, "split": split, **columns})
 
     def _joined(self, tables: Any) -> pd.DataFrame:
         return pd.concat(tables, ignore_index=True).assign(simulated=self.simulated)

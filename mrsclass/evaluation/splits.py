@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrsclass.core import Array, Cohort, InputError
-
-# Rows with fewer distinct values than this, such as a few yes/no answers, repeat by chance.
-_VALUES_OF_A_COPY = 5
+from mrsclass.evaluation.copies import originals
 
 
 @dataclass(frozen=True)
@@ -20,24 +18,12 @@ class Split:
     fold: int = 0
 
 
-def row_keys(X: Array) -> list[bytes | None]:
-    """For each row a key that its exact copies share; None if copies could be chance."""
-    ordered = np.sort(X, axis=1)
-    distinct = 1 + (np.diff(ordered, axis=1) > 0).sum(axis=1)
-    plain = np.where(np.isnan(X), np.inf, X + 0.0)
-    return [
-        row.tobytes() if count >= _VALUES_OF_A_COPY else None
-        for row, count in zip(plain, distinct, strict=True)
-    ]
-
-
 def patients_of(cohort: Cohort) -> Array:
     """One integer per case, equal for cases that share a group or are copies of each other."""
     patients = cohort.patients
-    first: dict[bytes, int] = {}
-    for row, key in enumerate(row_keys(cohort.X)):
-        if key is not None and first.setdefault(key, row) != row:
-            patients[patients == patients[row]] = patients[first[key]]
+    _, first, original = np.unique(originals(cohort.X), return_index=True, return_inverse=True)
+    for row in np.flatnonzero(first[original] != np.arange(len(cohort))):
+        patients[patients == patients[row]] = patients[first[original[row]]]
     return np.unique(patients, return_inverse=True)[1]
 
 

@@ -58,6 +58,8 @@ class Study:
             if not whole or not least <= value <= most:
                 raise InputError(f"{key} is {value!r}; give a whole number from {least} to {most}")
             object.__setattr__(self, key, int(value))
+        if isinstance(self.positive, Integral):
+            object.__setattr__(self, "positive", str(self.positive))
         share, limit = self.test_share, self.time_limit_s
         for key, valid, remedy in (
             ("name", isinstance(self.name, str), "text"),

@@ -51,7 +51,7 @@ def tasks_of(study: Study, cohort: Cohort, seed: int) -> tuple[list[Task], list[
     notes = []
     if copies := len(np.unique(cohort.patients)) - len(np.unique(everyone.patients)):
         notes.append(
-            f"{copies} cases have the very values of another patient's case; "
+            f"{copies} cases repeat the values of another patient's case; "
             "copies were kept on one side of every split"
         )
     tasks = []

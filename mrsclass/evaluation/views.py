@@ -1,9 +1,11 @@
 """Named sets of columns: feature subsets, and the views of a multi-view table."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
+from os.path import commonprefix
 
 import numpy as np
 
@@ -60,20 +62,35 @@ def subset_views(
     return list(found.values()), notes
 
 
-def prefix_views(prefixes: Sequence[str] | str, names: Sequence[str]) -> list[View]:
-    """A view for each prefix. ``"auto"`` takes what precedes the first underscore."""
-    if isinstance(prefixes, str):
-        prefixes = list(dict.fromkeys("".join(name.partition("_")[:2]) for name in names))
-        if not 2 <= len(prefixes) <= _MOST_VIEWS or not all(p.endswith("_") for p in prefixes):
-            raise InputError(
-                f"the columns ({', '.join(names[:2])}, …) do not fall into 2 to {_MOST_VIEWS} "
-                "views by what precedes their first underscore; give one table for each view, "
-                "or name the prefixes with --views"
-            )
-    views = [View(p.rstrip("_:") or p, (re.sub(r"([*?[])", r"[\1]", p) + "*",)) for p in prefixes]
+def found_views(names: Sequence[str]) -> list[View]:
+    """The views that the names suggest: two or more, or none.
+
+    A view's columns agree up to the first underscore after the start that all names share.
+    Columns that fall into no such view are the view ``other``.
+    """
+    start = commonprefix(list(names)).rfind("_") + 1  # noqa: RUF071  (These are no paths.)
+    prefixes = [name[: name.find("_", start) + 1] for name in names]
+    shared = [prefix for prefix, count in Counter(prefixes).items() if prefix and count > 1]
+    views = [_prefix_view(prefix) for prefix in shared]
+    if rest := [name for name, own in zip(names, prefixes, strict=True) if own not in shared]:
+        views.append(View("other", tuple(map(_literal, rest))))
+    return views if 2 <= len(views) <= _MOST_VIEWS else []
+
+
+def prefix_views(prefixes: Sequence[str]) -> list[View]:
+    """A view for each prefix."""
+    views = [_prefix_view(prefix) for prefix in prefixes]
     if len({view.name for view in views} - {"concatenated", "stacked"}) < len(views):
         raise InputError(
             f"the views are {', '.join(prefixes)}; "
             "give each a name of its own, other than concatenated or stacked"
         )
     return views
+
+
+def _prefix_view(prefix: str) -> View:
+    return View(prefix.rstrip("_:") or prefix, (_literal(prefix) + "*",))
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"([*?[])", r"[\1]", text)

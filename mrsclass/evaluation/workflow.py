@@ -3,25 +3,22 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mrsclass.core import Cohort, InputError
 from mrsclass.evaluation.engine import Engine, Run
-from mrsclass.evaluation.fold import FoldResult
 from mrsclass.evaluation.grid import recipes_of
 from mrsclass.evaluation.independent import match_test
 from mrsclass.evaluation.joining import SEPARATOR, join
+from mrsclass.evaluation.plan import Plan
 from mrsclass.evaluation.recipe import Recipe
 from mrsclass.evaluation.results import Results
-from mrsclass.evaluation.scoring import Scored, TaskResult
-from mrsclass.evaluation.selection import best_of_first_repeat, permuted
-from mrsclass.evaluation.splits import Split
 from mrsclass.evaluation.stacking import Stack
 from mrsclass.evaluation.study import Study
-from mrsclass.evaluation.tasks import Task, check_merge, merge_classes, splits_of, tasks_of
+from mrsclass.evaluation.tasks import check_merge, merge_classes, tasks_of
 from mrsclass.parallel import Workers
 
 MOST_PREDICTIONS = 200_000_000
@@ -85,86 +82,16 @@ def evaluate(
         notes += held.notes
     tasks, task_notes = tasks_of(design, train, int(seed))
     recipes, recipe_notes = recipes_of(design, train.feature_names)
-    plans = [_Plan.of(task, design, held, int(seed)) for task in tasks]
-    runs = [run for plan in plans for run in (plan.cv, plan.test, *plan.permutations) if run]
+    plans = [Plan.of(task, design, held, int(seed)) for task in tasks]
+    runs = [run for plan in plans for run in plan.runs]
     _refuse_too_many(runs, len(recipes))
     Engine(workers, design.time_limit_s, checkpoint, announce).run(runs, recipes, int(seed))
 
     failed = [failure for plan in plans for failure in plan.failures()]
     if not (scored := [plan.result(int(seed)) for plan in plans if plan.cv.survivors]):
         raise InputError(f"no recipe worked; {recipes[failed[0][2]]} failed: {failed[0][3]}")
-    notes += [*task_notes, *recipe_notes, *_run_notes(plans, recipes, tested=held is not None)]
+    notes += [*task_notes, *recipe_notes, *_run_notes(plans, recipes, held)]
     return Results(design, train, held, recipes, scored, failed, tuple(notes), int(seed))
-
-
-class _NullRun(Run):
-    """A run on permuted labels, of which only the best score is kept."""
-
-    best: float | None = None
-
-    def add(self, result: FoldResult) -> None:
-        super().add(result)
-        if len(self.results) == len(self.splits):
-            self.best = best_of_first_repeat(self.outcome()) if self.survivors else None
-            self.results.clear()
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """The runs of one task."""
-
-    task: Task
-    cv: Run
-    test: Run | None
-    permutations: list[_NullRun]
-
-    @classmethod
-    def of(cls, task: Task, study: Study, test: Cohort | None, seed: int) -> "_Plan":
-        cv = Run(task.cases, task.rows, task.splits)
-        random = np.random.default_rng([seed, 1])
-        # The statistic is that of the first repeat, so one is enough.
-        once = replace(study, repeats=1) if study.scheme == "folds" else study
-        permutations = []
-        for _ in range(study.permutations):
-            cases = permuted(task.cases, random)
-            splits = (
-                task.splits if study.scheme == "centres" else splits_of(once, cases, None, seed)
-            )
-            permutations.append(_NullRun(cases, task.rows, splits, cv))
-        return cls(task, cv, _test_run(cv, test) if test else None, permutations)
-
-    def failures(self) -> list[tuple[str, str, int, str]]:
-        return [
-            (self.task.name, split, number, reason)
-            for split, run in (("cv", self.cv), ("test", self.test))
-            for number, reason in (sorted(run.failures.items()) if run else ())
-        ]
-
-    def result(self, seed: int) -> TaskResult:
-        splits = {
-            split: Scored.of(run, self.task.positive, seed)
-            for split, run in (("cv", self.cv), ("test", self.test))
-            if run and run.survivors
-        }
-        null = [run.best for run in self.permutations if run.best is not None]
-        return TaskResult(self.task, splits, np.array(null), seed)
-
-
-def _test_run(cv: Run, test: Cohort) -> Run | None:
-    """One split, from all training cases to the test cases; None if those lack a class."""
-    train = cv.cases
-    rows = np.flatnonzero(np.isin(test.labels, train.classes))
-    y = np.searchsorted(train.classes, test.labels[rows].astype(str))
-    if len(np.unique(y)) < len(train.classes):
-        return None
-    both = replace(
-        train,
-        X=np.vstack([train.X, test.X[rows]]),
-        y=np.append(train.y, y),
-        patients=np.append(train.patients, train.patients.max() + 1 + test.patients[rows]),
-    )
-    split = Split(np.arange(len(train.y)), len(train.y) + np.arange(len(rows)))
-    return Run(both, np.append(cv.rows, rows), [split], cv)
 
 
 def _one_cohort(given: Cohort | Mapping[str, Cohort]) -> Cohort:
@@ -186,21 +113,24 @@ def _refuse_too_many(runs: list[Run], recipes: int) -> None:
         )
 
 
-def _run_notes(plans: list[_Plan], recipes: Sequence[Recipe | Stack], tested: bool) -> list[str]:
+def _run_notes(
+    plans: list[Plan], recipes: Sequence[Recipe | Stack], test: Cohort | None
+) -> list[str]:
     notes = []
     remarks: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for plan in plans:
         name = plan.task.name
         if not plan.cv.survivors:
             notes.append(f"{name} has no scores, because every recipe failed")
-        elif tested and not plan.test:
-            notes.append(f"{name} has no test scores, because the test table lacks a class")
+        elif test and (absent := sorted(set(plan.task.cases.classes) - set(test.labels))):
+            result = "is tested on the other classes" if plan.test else "has no test scores"
+            notes.append(f"{name} {result}, because the test table lacks {', '.join(absent)}")
         for number, counts in plan.cv.notes().items():
             for remark, splits in counts.items():
                 by_task = remarks[recipes[number].describe()["sampler"], remark]
                 by_task[name] = max(by_task[name], splits)
-    splits_of = {plan.task.name: len(plan.task.splits) for plan in plans}
+    total = {plan.task.name: len(plan.task.splits) for plan in plans}
     for (sampler, remark), by_task in remarks.items():
-        where = "; ".join(f"{task}: {n} of {splits_of[task]} splits" for task, n in by_task.items())
+        where = "; ".join(f"{task}: {n} of {total[task]} splits" for task, n in by_task.items())
         notes.append(f"{sampler}: {remark} ({where})")
     return notes

@@ -199,5 +199,5 @@ def contrasts(results: Results) -> Section:
 
 
 def _change(row: Any) -> str:
-    change, low, high = (number(value, "+.2f") for value in (row.difference, row.low, row.high))
+    change, low, high = (number(value, "+z.2f") for value in (row.difference, row.low, row.high))
     return change if np.isnan(row.low) else f"{change} ({low} to {high})"

@@ -109,7 +109,6 @@ def test_results_never_replace_the_table_or_its_json(cli, tmp_path, name):
         (("--merge", "AGG=GBM,LGG"), "'LGG'"),
         (("--positive", "EP"), "use GBM, MEN, MET"),
         (("--by-centre",), "centre column"),
-        (("--study", "multiview"), "--views"),
         (("--views", "T1_,T2_"), "no column matches T1_"),
         (("--time-limit", "0"), "positive number"),
     ],

@@ -58,3 +58,11 @@ def test_donors_never_straddle_a_split(corpus):
     by_donor = mc.evaluate(cohort, **options).best["bar"][0]
     leaky = mc.evaluate(mc.Cohort(cohort.X, cohort.labels), **options).best["bar"][0]
     assert by_donor < leaky - 0.05
+
+
+def test_rounded_copies_are_one_patient_and_tight_classes_are_not():
+    X = np.random.default_rng(0).normal(size=(40, 12))
+    X[:5] += 1000
+    X[5:7, :7] = np.nan
+    copied = np.vstack([X, X.round(3), X[:9].astype(np.float32)])
+    assert patients_of(mc.Cohort(copied)).tolist() == [*range(40), *range(40), *range(9)]

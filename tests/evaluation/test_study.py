@@ -15,7 +15,8 @@ def test_a_copy_of_a_built_in_study_is_that_study(name, quick, tmp_path):
     study = Study.load(copy, quick=quick)
     assert study == Study.load(name, quick=quick)
     study = study.changed(samplers=[s for s in study.samplers if s != "variants:*"])
-    recipes, _ = recipes_of(study, ["a_original_glcm_x", "b_original_shape_y"])
+    names = [f"{view}_original_{kind}_x" for view in "ab" for kind in ("glcm", "shape")]
+    recipes, _ = recipes_of(study, names)
     sizes = {"interpret": 144, "paediatric": 25, "oversamplers": 189, "ensembles": 52}
     assert len(recipes) == sizes.get(name, 36)
 

@@ -9,6 +9,7 @@ import mrsclass as mc
 from mrsclass.evaluation import Recipe, View
 from mrsclass.evaluation.independent import match_test
 from mrsclass.evaluation.joining import join
+from mrsclass.evaluation.views import found_views
 
 QUICK = {"classifiers": "lda", "folds": 3}
 
@@ -68,6 +69,50 @@ def test_a_class_that_the_test_table_lacks_has_no_test_scores(make_cohort):
     results = mc.evaluate(make_cohort((9, 9, 9)), test=make_cohort(seed=1), **QUICK)
     assert results.scores.query("split == 'test'")["task"].tolist() == ["A vs B"]
     assert any("A vs C has no test scores" in note for note in results.notes)
+
+
+def test_many_classes_are_tested_on_those_that_the_test_table_has(make_cohort):
+    train, test = make_cohort((9, 9, 9), shift=1), make_cohort(shift=1, seed=1)
+    results = mc.evaluate(train, test=test, tasks="multiclass", **QUICK)
+    rows, scores = results.predictions.query("split == 'test'"), results.scores.iloc[1]
+    right = rows["label"] == rows["prediction"]
+    assert "C" in set(rows["prediction"])
+    assert scores["bar"] == pytest.approx(right.groupby(rows["label"]).mean().mean())
+    assert scores["err"] == pytest.approx(1 - right.mean())
+    assert scores["auc_low"] < scores["auc"] < scores["auc_high"]
+    assert results.class_scores["f1"].isna().tolist() == [False] * 5 + [True]
+    assert "lacks C" in results.notes[-1]
+
+
+def test_a_rounded_copy_under_another_id_is_not_tested(make_cohort):
+    train, test = named(make_cohort(), "old"), named(make_cohort(seed=1), "new")
+    X = np.vstack([train.X[:8].round(2), test.X[8:]])
+    assert match_test(train, replace(test, X=X)).case_ids.tolist() == test.case_ids[8:].tolist()
+
+
+@pytest.mark.parametrize(
+    ("names", "views"),
+    [
+        ("T1_a T1_b T2_a T2_b", {"T1": [0, 1], "T2": [2, 3]}),
+        ("T1_a T1_b age[y] HR_pos", {"T1": [0, 1], "other": [2, 3]}),
+        ("x_glcm_a x_glcm_b x_shape_a x_shape_b", {"x_glcm": [0, 1], "x_shape": [2, 3]}),
+        ("ppm_4.0 ppm_3.0 ppm_2.0 ppm_1.0", {}),
+    ],
+)
+def test_views_are_found_from_the_column_names(names, views):
+    names = names.split()
+    assert {view.name: view.columns(names).tolist() for view in found_views(names)} == views
+
+
+def test_a_table_without_views_is_one_view(make_cohort):
+    results = mc.evaluate(make_cohort(), views="auto", stacks=[["lda"]], **QUICK)
+    assert set(results.scores["view"]) == {"all"}
+    assert "nothing is stacked" in results.notes[-1]
+
+
+def test_a_positive_class_may_be_a_number(make_cohort):
+    cohort = replace(make_cohort(), labels=[1] * 20 + [0] * 12)
+    assert mc.evaluate(cohort, positive=1, **QUICK).scores["positive"][0] == "1"
 
 
 def test_classes_merge_in_both_tables(make_cohort):
