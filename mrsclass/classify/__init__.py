@@ -4,7 +4,6 @@ from mrsclass.classify.catalogue import (
     fit_classifier,
     gives_probabilities,
     make_classifier,
-    needs_scaling,
 )
 from mrsclass.classify.freezing import freeze_classifier
 from mrsclass.classify.library import class_scores
@@ -39,5 +38,4 @@ __all__ = [
     "gives_probabilities",
     "make_classifier",
     "make_sampler",
-    "needs_scaling",
 ]

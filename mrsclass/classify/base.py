@@ -17,6 +17,7 @@ from mrsclass.classify.cases import Cases
 from mrsclass.classify.parameters import check_parameter
 from mrsclass.core.arrays import Array
 from mrsclass.core.errors import InputError
+from mrsclass.features.base import is_plain
 from mrsclass.predictors import Chain, Distances, Predictor
 from mrsclass.predictors.distances import squared_distances
 
@@ -42,11 +43,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """If not, `learn` draws cases by their weights instead."""
 
     @property
-    def needs_scaling(self) -> bool:
-        """Whether the features should be standardised first."""
-        return self.uses_distances
-
-    @property
     def gives_probabilities(self) -> bool:
         """Whether the scores are a model's probabilities, and not votes or margins."""
         return True
@@ -65,7 +61,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Learn from `X` (cases, features). Inner splits keep each of the `groups` together."""
         self.check_parameters(type(self).__name__)
         X, y = self._training_arrays(X, y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_ = np.unique(y)
         if len(self.classes_) < 2:
             raise InputError("the training cases are all of one class; give two or more")
         rows = patients = np.arange(len(X))
@@ -73,7 +69,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if np.shape(groups) != y.shape:
                 raise InputError(f"groups has shape {np.shape(groups)}; give one for each case")
             patients = np.unique(np.asarray(groups), return_inverse=True)[1]
-        cases = Cases(X, codes, len(self.classes_), rows, patients)
+        cases = Cases(X, self.classes_.searchsorted(y), len(self.classes_), rows, patients)
         rng = np.random.default_rng(getattr(self, "random_state", 0))
         self.predictor_ = self.learn_from_features(cases, np.ones(len(X)), rng)
         return self
@@ -113,7 +109,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _training_arrays(self, X: Any, y: Any) -> tuple[Array, Array]:
         plain_labels = type(y) is np.ndarray and y.dtype.kind in "iuUb"
-        if _is_plain(X) and plain_labels and y.shape == (len(X),):
+        if is_plain(X) and plain_labels and y.shape == (len(X),):
             self.n_features_in_ = X.shape[1]
             if hasattr(self, "feature_names_in_"):
                 del self.feature_names_in_
@@ -124,13 +120,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _new_array(self, X: Any) -> Array:
         unnamed = hasattr(self, "predictor_") and not hasattr(self, "feature_names_in_")
-        if unnamed and _is_plain(X) and X.shape[1] == self.n_features_in_:
+        if unnamed and is_plain(X) and X.shape[1] == self.n_features_in_:
             return X
         check_is_fitted(self, "predictor_")
         return validate_data(self, X, dtype=np.float64, reset=False)
-
-
-def _is_plain(X: Any) -> bool:
-    """Whether `X` can skip scikit-learn's validation, which takes longer than a small fit."""
-    shaped = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
-    return shaped and bool(np.isfinite(X).all())

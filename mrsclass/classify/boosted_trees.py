@@ -11,7 +11,7 @@ from mrsclass.classify import freezing
 from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.cases import Cases
 from mrsclass.classify.ensembles import LEAST_ERROR, reweighted
-from mrsclass.classify.library import quietly, seed_from
+from mrsclass.classify.library import Live, quietly, seed_from
 from mrsclass.classify.trees import Grower
 from mrsclass.core.arrays import Array
 from mrsclass.core.errors import MissingExtraError
@@ -125,7 +125,8 @@ class HistogramBoosting(Classifier):
         # Its threads wait on each other for longer than small data take, above all under --jobs.
         with quietly(), threadpool_limits(1, user_api="openmp"):
             solver.fit(cases.X, cases.codes, sample_weight=weights if np.ptp(weights) else None)
-            return freezing.histogram_boosting(solver)
+        # Only a model file needs its trees, which are private and may change between releases.
+        return Live(solver)
 
 
 @parameters

@@ -102,11 +102,6 @@ def fit_classifier(classifier: Any, X: Array, y: Array, groups: Array | None = N
     return classifier
 
 
-def needs_scaling(classifier: Any) -> bool:
-    """Whether `classifier` should get standardised features; assumed of a user's estimator."""
-    return as_learner(classifier).needs_scaling
-
-
 def gives_probabilities(classifier: Any) -> bool:
     """Whether `classifier`'s scores are a model's probabilities, and not votes or margins."""
     return as_learner(classifier).gives_probabilities

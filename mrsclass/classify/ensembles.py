@@ -38,10 +38,6 @@ class _Ensemble(Classifier):
     def uses_distances(self) -> bool:
         return as_learner(self.estimator).uses_distances
 
-    @property
-    def needs_scaling(self) -> bool:
-        return as_learner(self.estimator).needs_scaling
-
     def check_parameters(self, owner: str) -> None:
         super().check_parameters(owner)
         as_learner(self.estimator).check_parameters(owner)

@@ -44,15 +44,11 @@ def _without_live(value: Any) -> Any:
         return freeze_classifier(value.fitted)
     if isinstance(value, tuple):
         return tuple(map(_without_live, value))
-    if isinstance(value, Predictor) and any(isinstance(part, Live) for part in _all_parts(value)):
+    if isinstance(value, Predictor) and any(value.parts()):
         return replace(
             value, **{f.name: _without_live(getattr(value, f.name)) for f in fields(value)}
         )
     return value
-
-
-def _all_parts(predictor: Predictor) -> list[Predictor]:
-    return [inner for part in predictor.parts() for inner in (part, *_all_parts(part))]
 
 
 def linear_margins(fitted: Any) -> Affine:
@@ -117,16 +113,23 @@ def gradient_boosting(fitted: Any) -> Predictor:
     return _boosted(trees, _at_zero(fitted), fitted.n_features_in_)
 
 
-def histogram_boosting(fitted: Any) -> Predictor:
-    """scikit-learn's HistGradientBoostingClassifier, which has no public view of its trees."""
+def _histogram_boosting(fitted: Any) -> Predictor:
+    """scikit-learn has no public view of these trees: this is our one use of a private name.
+
+    Should a release change them, this refuses, or training's check against `fitted` does.
+    """
     if fitted.is_categorical_ is not None:
         raise _cannot_store(fitted)
     trees = []
-    for row in fitted._predictors:
-        for tree, output in zip(row, np.eye(len(row)), strict=True):
-            nodes = tree.nodes
-            splits = nodes["feature_idx"], nodes["num_threshold"], nodes["left"], nodes["right"]
-            trees.append(_tree(*splits, np.outer(nodes["value"], output), single_precision=False))
+    try:
+        for row in fitted._predictors:
+            for tree, output in zip(row, np.eye(len(row)), strict=True):
+                nodes = tree.nodes
+                splits = nodes["feature_idx"], nodes["num_threshold"], nodes["left"], nodes["right"]
+                values = np.outer(nodes["value"], output)
+                trees.append(_tree(*splits, values, single_precision=False))
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise _cannot_store(fitted) from error
     return _boosted(trees, _at_zero(fitted), fitted.n_features_in_)
 
 
@@ -158,7 +161,7 @@ _CONVERTERS: dict[str, Callable[[Any], Predictor]] = {
     "RandomForestClassifier": _forest,
     "ExtraTreesClassifier": _forest,
     "GradientBoostingClassifier": gradient_boosting,
-    "HistGradientBoostingClassifier": histogram_boosting,
+    "HistGradientBoostingClassifier": _histogram_boosting,
     "LinearDiscriminantAnalysis": _linear,
     "LinearSVC": _linear,
     "LogisticRegression": _linear,

@@ -18,7 +18,6 @@ class KohonenMap(Classifier):
     moved it one by one. A case gets the class vector of the nearest unit.
     """
 
-    needs_scaling = True
     gives_probabilities = False
 
     grid: int = 5

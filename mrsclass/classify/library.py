@@ -48,7 +48,7 @@ def class_scores(fitted: Any, X: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Live(Predictor):
-    """A user's fitted estimator standing in for a predictor. It has no kind: it is not stored."""
+    """A library's fitted estimator standing in for a predictor, until it is frozen."""
 
     fitted: Any
 
@@ -62,8 +62,6 @@ class Live(Predictor):
 @parameters
 class Foreign(Classifier):
     """Any scikit-learn classifier as the member of an ensemble."""
-
-    needs_scaling = True
 
     estimator: Any
 

@@ -28,8 +28,6 @@ def _margins(solver: Any, cases: Cases, weights: Array) -> Predictor:
 class Logistic(Classifier):
     """Multinomial logistic regression with a ridge penalty of strength 1 / `C`."""
 
-    needs_scaling = True
-
     C: float = 1.0
     balanced: bool = False
 
@@ -40,8 +38,6 @@ class Logistic(Classifier):
 @parameters
 class LinearSvm(Classifier):
     """LIBLINEAR's SVM, one against the rest. `probability` calibrates on five inner folds."""
-
-    needs_scaling = True
 
     C: float = 1.0
     penalty: str = "l2"
@@ -71,8 +67,6 @@ class LinearSvm(Classifier):
 @parameters
 class Sgd(Classifier):
     """Elastic-net logistic regression by stochastic gradients, calibrated on five inner folds."""
-
-    needs_scaling = True
 
     alpha: float = 0.1
     l1_ratio: float = 0.15

@@ -8,7 +8,7 @@ from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.cases import Cases
 from mrsclass.core.arrays import Array
 from mrsclass.features.components import Pca
-from mrsclass.predictors import Chain, Neighbours, Predictor
+from mrsclass.predictors import Chain, Distances, Neighbours, Predictor
 
 
 @parameters
@@ -22,6 +22,13 @@ class Knn(Classifier):
     n_neighbors: int = 5
     weights: str = "uniform"
 
+    def learn_from_features(
+        self, cases: Cases, weights: Array, rng: np.random.Generator
+    ) -> Predictor:
+        """Outside an ensemble, the distances among the training cases are never needed."""
+        vote = self.learn(replace(cases, rows=np.arange(len(cases))), weights, rng)
+        return Chain((Distances(cases.centre, cases.centred), vote))
+
     def _learn(self, cases: Cases, weights: Array, rng: np.random.Generator) -> Predictor:
         count = min(int(self.n_neighbors), len(cases))
         return Neighbours(cases.rows, cases.members.T, count, self.weights == "distance")
@@ -32,7 +39,6 @@ class PcaKnn(Classifier):
     """Nearest neighbours on principal `components`: a count, or a share of the variance."""
 
     takes_weights = False
-    needs_scaling = True
     gives_probabilities = False
 
     components: int | float = 0.95

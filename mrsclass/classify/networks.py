@@ -100,8 +100,6 @@ class Perceptron:
 class _Network(Classifier):
     hidden: int | float
 
-    needs_scaling = True
-
     def _units(self, cases: Cases) -> int:
         share = isinstance(self.hidden, float)
         return max(1, round(self.hidden * cases.X.shape[1] if share else self.hidden))

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from sklearn.base import clone
-
 from mrsclass.classify import samplers, variants
+from mrsclass.classify.library import seeded
 from mrsclass.core import InputError
 from mrsclass.core.catalogue import Catalogue, parse
 
@@ -37,9 +36,7 @@ def make_sampler(spec: Any, *, seed: int = 0) -> Any:
     if not isinstance(spec, str):
         if not hasattr(spec, "fit_resample"):
             raise InputError(f"{spec!r} is not a sampler; give a name such as 'smote'")
-        sampler = clone(spec)
-        unseeded = sampler.get_params().get("random_state", seed) is None
-        return sampler.set_params(random_state=seed) if unseeded else sampler
+        return seeded(spec, seed)
     entry = parse(spec)
     if entry.name.startswith(variants.PREFIX):
         sampler = variants.make_variant(entry, seed=seed)

@@ -16,6 +16,7 @@ from sklearn.utils import check_random_state
 
 from mrsclass.core import Array
 from mrsclass.core.catalogue import check_number
+from mrsclass.features.base import is_plain
 
 MAX_RATE = 10_000
 
@@ -53,10 +54,8 @@ class Oversampler(BaseSampler):
 
     def fit_resample(self, X: Any, y: Any, **params: Any) -> Any:
         """The cases (cases, features) and their labels, with the synthetic ones last."""
-        # imbalanced-learn's validation costs more than the sampling, so plain arrays skip it.
-        plain = type(X) is type(y) is np.ndarray and X.dtype == float and y.dtype.kind == "i"
-        plain = plain and X.ndim == 2 and y.shape == X.shape[:1] and np.isfinite(X).all()
-        if plain and X.size and self.sampling_strategy == "auto":
+        plain = is_plain(X) and type(y) is np.ndarray and y.dtype.kind == "i"
+        if plain and y.shape == X.shape[:1] and self.sampling_strategy == "auto":
             labels, sizes = np.unique(y, return_counts=True)
             if len(labels) > 1 and not hasattr(self, "feature_names_in_"):
                 self.n_features_in_ = X.shape[1]

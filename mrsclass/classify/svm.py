@@ -4,13 +4,17 @@ from itertools import combinations
 from typing import Literal
 
 import numpy as np
-from sklearn.svm import _libsvm
+from sklearn.svm import SVC
 
 from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.calibration import calibrated
 from mrsclass.classify.cases import Cases
+from mrsclass.classify.library import quietly
 from mrsclass.core.arrays import Array
 from mrsclass.predictors import Affine, KernelMachine, OneAgainstOne, Predictor, Softmax
+
+# SVC's answer does not depend on it, but a seed would build a new state for every fit.
+_UNUSED_STATE = np.random.RandomState(0)
 
 
 @parameters
@@ -20,8 +24,6 @@ class Svm(Classifier):
     `gamma` "scale" is one over the features' total variance, and `width` widens the kernel by
     that factor. With `probability`, margins are calibrated on five inner folds.
     """
-
-    needs_scaling = True
 
     C: float = 1.0
     kernel: str = "rbf"
@@ -65,19 +67,11 @@ def _solve(kernel: Array, cases: Cases, costs: Array) -> tuple[Array, Array, Arr
     """Support vectors, their weights (vectors, pairs of classes) and each pair's offset.
 
     Margins are positive for the first class of a pair, or for the second of only two classes.
-    This calls the solver under scikit-learn's SVC, whose checks take longer than a small problem.
     """
-    _libsvm.set_verbosity_wrap(0)
-    support, _, _, dual, offset, *_ = _libsvm.fit(
-        kernel,
-        cases.codes.astype(float),
-        kernel="precomputed",
-        C=1.0,
-        sample_weight=costs,
-        max_iter=1_000_000,
-    )
-    members = cases.members[:, support]
+    solver = SVC(kernel="precomputed", max_iter=1_000_000, random_state=_UNUSED_STATE)
+    with quietly():
+        solver.fit(kernel, cases.codes, sample_weight=costs)
+    dual, members = solver.dual_coef_, cases.members[:, solver.support_]
     pairs = combinations(range(cases.n_classes), 2)
     weights = np.column_stack([dual[b - 1] * members[a] + dual[a] * members[b] for a, b in pairs])
-    sign = -1 if cases.n_classes == 2 else 1
-    return support, sign * weights, sign * offset
+    return solver.support_, weights, solver.intercept_

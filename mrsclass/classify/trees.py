@@ -46,11 +46,11 @@ class Grower:
 
     def last_scores(self) -> Array:
         """The last tree's class shares for all the cases."""
-        return self._solver.tree_.predict(self._cases.single_precision)
+        return self._solver.predict_proba(self._cases.single_precision, check_input=False)
 
     def last_importance(self) -> Array:
         """Each feature's share of the impurity that the last tree removed."""
-        return np.maximum(self._solver.tree_.compute_feature_importances(), 0)
+        return np.maximum(self._solver.feature_importances_, 0)
 
 
 @parameters

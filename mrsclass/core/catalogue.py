@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Integral, Real
 from typing import Any, Generic, TypeVar
 
@@ -39,6 +39,7 @@ class Spec:
         return f"{self.name}({self.arguments})" if self.parameters else self.name
 
 
+@lru_cache(maxsize=1024)
 def parse(text: str) -> Spec:
     """Read ``name`` or ``name(key=literal, ...)``.
 

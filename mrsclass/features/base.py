@@ -43,9 +43,7 @@ class FeatureStep(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         return self.predictor_(self._checked(X, reset=False))
 
     def _checked(self, X: Any, *, reset: bool) -> Array:
-        # scikit-learn's validation costs more than most steps, so a plainly good array skips it.
-        plain = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size > 0
-        if plain and not hasattr(self, "feature_names_in_") and np.isfinite(X).all():
+        if is_plain(X) and not hasattr(self, "feature_names_in_"):
             if reset:
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
@@ -121,3 +119,9 @@ def standard_scale(X: Array, *, common: bool = False) -> Scale:
     if common:
         spread[:] = np.sqrt(np.mean(spread**2))
     return Scale(centre, np.where(spread > 0, spread, 1.0))
+
+
+def is_plain(X: Any) -> bool:
+    """Whether `X` can skip scikit-learn's validation, which takes longer than a small fit."""
+    shaped = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+    return shaped and bool(np.isfinite(X).all())

@@ -25,7 +25,6 @@ from mrsclass.classify import (
     fit_classifier,
     freeze_classifier,
     make_classifier,
-    needs_scaling,
 )
 from mrsclass.classify.catalogue import CLASSIFIERS
 from mrsclass.classify.ensembles import AdaBoostM1, Bagging
@@ -42,6 +41,8 @@ SMALL = {
 }
 NAMES = [name for name in CLASSIFIERS.makers if name != "xgb" or find_spec("xgboost")]
 PLAIN = [f"{name}({SMALL.get(name, '')})" for name in NAMES]
+NEED_SCALING = {"svm", "linear-svm", "lssvm", "logistic", "sgd"}
+NEED_SCALING |= {"mlp", "bayes-mlp", "bdk", "knn", "pca-knn"}
 WRAPPED = [
     f"{prefix}-{name}({size}=2, {SMALL.get(name, '')})"
     for prefix, size in (("m1", "rounds"), ("bag", "bags"))
@@ -113,7 +114,7 @@ def test_wide_constant_collinear_and_tiny_sets_give_scores(spec):
 
 
 @pytest.mark.parametrize(
-    "spec", [spec for spec in PLAIN if not needs_scaling(make_classifier(spec))]
+    "spec", [spec for name, spec in zip(NAMES, PLAIN, strict=True) if name not in NEED_SCALING]
 )
 def test_those_that_need_no_scaling_ignore_units(spec):
     X, y = clouds((30, 20), gap=1.5)
@@ -194,6 +195,15 @@ def test_xgb_equals_xgboost(sizes):
     theirs = xgboost.XGBClassifier(n_estimators=20, n_jobs=1).fit(X, y)
     ours = make_classifier("xgb(n_estimators=20)").fit(X, y)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
+
+
+def test_only_storing_hgb_needs_its_private_trees_and_it_fails_in_one_line():
+    X, y = clouds((30, 20))
+    fitted = make_classifier("hgb(n_estimators=3)").fit(X, y)
+    assert type(fitted.predictor_.fitted) is HistGradientBoostingClassifier
+    del fitted.predictor_.fitted._predictors
+    with pytest.raises(InputError, match="cannot be stored"):
+        freeze_classifier(fitted)
 
 
 def test_xgb_names_its_extra(monkeypatch):
