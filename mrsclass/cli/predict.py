@@ -37,8 +37,9 @@ def run(
     from mrsclass.io.table_cohort import read_sidecar
     from mrsclass.io.tables import write_table
     from mrsclass.model import load_model, prediction_columns
+    from mrsclass.model.prediction import status_summary, verdict
     from mrsclass.model.reading import cohorts_of_files
-    from mrsclass.report.predictions_page import status_summary, verdict, write_predictions_page
+    from mrsclass.report.predictions_page import write_predictions_page
 
     check_table_name(output)
     if output.exists() and read_sidecar(output):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from mrsclass.cli import scan_options as scan
-from mrsclass.cli.evaluate import parse_merges as parse_merges
+from mrsclass.cli.evaluate import parse_merges
 from mrsclass.cli.options import Jobs, Scheduler, Seed
 from mrsclass.core import InputError
 

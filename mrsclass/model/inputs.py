@@ -1,6 +1,6 @@
 """What a model takes, and which cases it must not or cannot surely be used on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from mrsclass.core import Array, Cohort, InputError
 from mrsclass.core.cohort import LONG_TE_MS, fold
+from mrsclass.io.table_cohort import header_ppm
 
 # Scanners of one nominal field differ by up to 4%.
 _FIELD_TOLERANCE = 0.08
@@ -15,6 +16,7 @@ _MHZ_PER_TESLA = 42.577
 _TE_MARGIN_MS, _TE_MARGIN_SHARE = 10.0, 0.1
 # Column headers give the shift to three decimals.
 _PPM_TOLERANCE = 6e-4
+_LENGTH_TOLERANCE = 2e-3
 _EXCLUDED = "excluded_"
 _FITTING = ("basis", "water_mm", "attenuation")
 _DOUBTFUL_GAPS, _UNSUITABLE_GAPS = 0.1, 0.5
@@ -36,6 +38,8 @@ class Inputs:
         The distinct known values among the training cases.
     gaps
         The largest share of its features that a training case lacked.
+    unit_length
+        Whether the training spectra all had an L2 norm of one, which new ones are then given.
     """
 
     kind: ClassVar[str] = "inputs"
@@ -48,6 +52,7 @@ class Inputs:
     frequencies_mhz: tuple[float, ...]
     te_ms: tuple[float, ...]
     gaps: float
+    unit_length: bool
 
     @classmethod
     def of(cls, cohort: Cohort) -> "Inputs":
@@ -65,6 +70,7 @@ class Inputs:
             frequencies_mhz=distinct(cohort.frequency_mhz),
             te_ms=distinct(cohort.te_ms),
             gaps=float(np.isnan(cohort.X).mean(axis=1).max()),
+            unit_length=cohort.ppm is not None and _have_unit_length(cohort.X),
         )
 
     @property
@@ -79,25 +85,40 @@ class Inputs:
         return f"{' to '.join(ends)} ms" if ends else "unknown"
 
     def values(self, cohort: Cohort) -> Array:
-        """The cohort's columns in the model's order, matched by name or by chemical shift."""
+        """The cohort's columns in the model's order, and spectra at the model's scale."""
         self._check_origin(cohort)
         # A metabolite that was too faint in the new cases to be a feature is still in their table.
         spare = {k.removeprefix(_EXCLUDED): v for k, v in cohort.quality.items() if _EXCLUDED in k}
-        names = (*cohort.feature_names, *spare)
+        X = np.column_stack([cohort.X, *spare.values()]).take(self._columns(cohort, spare), axis=1)
+        return X / _lengths(X) if self.unit_length else X
+
+    def _columns(self, cohort: Cohort, spare: Iterable[str]) -> list[int]:
+        """Matched by name, then by chemical shift; those of a bare array by position."""
+        wanted, names = self.feature_names, (*cohort.feature_names, *spare)
+        if is_bare(cohort) and set(names) != set(wanted):
+            if len(names) != len(wanted):
+                raise InputError(
+                    f"X has {len(names)} columns without names and the model takes {len(wanted)}; "
+                    "give the columns that it was trained on, in their order"
+                )
+            return list(range(len(names)))
         places = {fold(name): place for place, name in enumerate(names)}
         exact = {name: place for place, name in enumerate(names)}
-        columns = [exact.get(name, places.get(fold(name), -1)) for name in self.feature_names]
-        if -1 in columns and self.ppm is not None and cohort.ppm is not None:
-            nearest = [int(np.abs(cohort.ppm - shift).argmin()) for shift in self.ppm]
-            close = np.abs(cohort.ppm[nearest] - self.ppm) < _PPM_TOLERANCE
+        columns = [exact.get(name, places.get(fold(name), -1)) for name in wanted]
+        if -1 in columns and self.ppm is not None:
+            # A column such as age leaves a table without an axis, but its headers still give it.
+            ppm = np.array([*map(header_ppm, names)], float) if cohort.ppm is None else cohort.ppm
+            ppm = np.nan_to_num(ppm, nan=np.inf)
+            nearest = [int(np.abs(ppm - shift).argmin()) for shift in self.ppm]
+            close = np.abs(ppm[nearest] - self.ppm) < _PPM_TOLERANCE
             columns = np.where(close, nearest, columns).tolist()
-        if missing := [n for n, c in zip(self.feature_names, columns, strict=True) if c < 0]:
+        if missing := [name for name, column in zip(wanted, columns, strict=True) if column < 0]:
             raise InputError(
                 f"{len(missing)} of the model's {len(columns)} columns are missing "
                 f"({', '.join(missing[:3])}{', …' * (len(missing) > 3)}); "
                 "give a table like the one it was trained on"
             )
-        return np.column_stack([cohort.X, *spare.values()]).take(columns, axis=1)
+        return columns
 
     def _check_origin(self, cohort: Cohort) -> None:
         if not (self.protocol and cohort.protocol):
@@ -148,6 +169,22 @@ class Inputs:
         margin = max(_TE_MARGIN_MS, _TE_MARGIN_SHARE * high)
         same_kind = (te_ms < LONG_TE_MS) == (low < LONG_TE_MS)
         return not (same_kind and low - margin <= te_ms <= high + margin)
+
+
+def is_bare(cohort: Cohort) -> bool:
+    """Whether it was made from an array alone, so that only their order tells its columns."""
+    return not any(cohort.sources) and cohort.feature_names == Cohort(cohort.X[:0]).feature_names
+
+
+def _have_unit_length(X: Array) -> bool:
+    lengths = np.linalg.norm(X[~np.isnan(X).any(axis=1)], axis=1)
+    return len(lengths) > 1 and bool((np.abs(lengths - 1) <= _LENGTH_TOLERANCE).all())
+
+
+def _lengths(X: Array) -> Array:
+    """Each row's L2 norm, (cases, 1); one if it is that but for rounding, zero or unknown."""
+    lengths = np.hypot.reduce(X, axis=1, keepdims=True)
+    return np.where((lengths > 0) & (np.abs(lengths - 1) > _LENGTH_TOLERANCE), lengths, 1)
 
 
 def _fitting(cohort: Cohort) -> dict[str, Any]:

@@ -123,7 +123,9 @@ class Model:
             excesses = np.column_stack([guard(X) for guard in self.guards])
             if (inside := ~failed & (excesses <= 1).all(axis=1)).any():
                 probabilities[inside] = self.classifier(X[inside])
-        sets = conformal_sets(probabilities, self.thresholds)
+            sets = conformal_sets(probabilities, self.thresholds)
+            if (holed := inside & (gaps > 0)).any():
+                sets[holed] |= self._possible_despite_gaps(X[holed]) & sets[holed].any(1)[:, None]
         answers = []
         for row, shares in enumerate(probabilities):
             plausible = tuple(self.classes[k] for k in np.argsort(-shares) if sets[row, k])
@@ -154,6 +156,14 @@ class Model:
                 )
             )
         return answers
+
+    def _possible_despite_gaps(self, X: Array) -> Array:
+        """(cases, classes): whether a class is plausible if the missing values are its means.
+
+        The medians that the classifier fills in must not be what rules a class out.
+        """
+        filled = (self.classifier(np.where(np.isnan(X), means, X)) for means in self.means)
+        return np.column_stack([shares[:, k] for k, shares in enumerate(filled)]) >= self.thresholds
 
 
 def _set_doubts(plausible: tuple[str, ...]) -> list[str]:

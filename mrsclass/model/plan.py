@@ -2,12 +2,14 @@
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mrsclass.core import Cohort, InputError
 from mrsclass.core.cohort import fold
@@ -34,8 +36,7 @@ def plan_of_recipe(cohort: Cohort, recipe: Recipe, *, pairwise: bool) -> Plan:
             f"the labels have {len(classes)} value(s), such as {classes[0]!r}; "
             f"give a label column with 2 to {MOST_CLASSES} classes"
         )
-    if joined := [name for name in classes if "|" in name]:
-        raise InputError(f"the label {joined[0]!r} holds |, which joins a set's classes; rename it")
+    _refuse_bars(classes)
     sets = combinations(range(len(classes)), 2 if pairwise else len(classes))
     return Plan(cohort, [(labels, recipe) for labels in sets])
 
@@ -50,6 +51,7 @@ def plan_of_winners(cohort: Cohort, best: Any, *, task: str | None, pairwise: bo
     wanted = frozenset().union(*winners)
     cohort = merge_classes(cohort, _merge(rows[0].get("merge")))
     if missing := wanted - set(map(fold, cohort.class_counts)):
+        _refuse_bars(cohort.class_counts)
         raise InputError(f"the table has no class {min(missing)!r}; give the evaluated table")
     kept = np.array([fold(label) in wanted for label in cohort.labels])
     notes = [
@@ -61,7 +63,9 @@ def plan_of_winners(cohort: Cohort, best: Any, *, task: str | None, pairwise: bo
     cohort = replace(cohort.select(kept), notes=(*cohort.notes, *notes))
 
     classes = list(map(fold, cohort.class_counts))
-    pairs = {pair: frozenset(classes[k] for k in pair) for pair in _pairs(cohort)}
+    pairs = {
+        pair: frozenset(classes[k] for k in pair) for pair in combinations(range(len(classes)), 2)
+    }
     if set(pairs.values()) <= set(winners) and (pairwise or wanted not in winners):
         return Plan(cohort, [(pair, Recipe.from_row(winners[key])) for pair, key in pairs.items()])
     if wanted not in winners:
@@ -69,8 +73,12 @@ def plan_of_winners(cohort: Cohort, best: Any, *, task: str | None, pairwise: bo
     return plan_of_recipe(cohort, Recipe.from_row(winners[wanted]), pairwise=pairwise)
 
 
-def _pairs(cohort: Cohort) -> list[tuple[int, ...]]:
-    return [labels for labels, _ in plan_of_recipe(cohort, Recipe(), pairwise=True).tasks]
+def _refuse_bars(classes: Iterable[str]) -> None:
+    if joined := [name for name in classes if "|" in name]:
+        raise InputError(
+            f"the label {joined[0]!r} holds |, which joins a set's classes; "
+            f"rename it, as with --merge 'NEW={joined[0]}'"
+        )
 
 
 def _rows(best: Any) -> list[dict[str, Any]]:
@@ -81,7 +89,8 @@ def _rows(best: Any) -> list[dict[str, Any]]:
         rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
     else:
         frame = best.best if isinstance(best, Results) else best
-        rows = frame.to_dict("records") if hasattr(frame, "to_dict") else []
+        frame = frame.to_frame().T if isinstance(frame, pd.Series) else frame
+        rows = frame.to_dict("records") if isinstance(frame, pd.DataFrame) else []
     if not rows or not all(row.get(name) for row in rows for name in _CELLS[:3]):
         source = best if isinstance(best, str | os.PathLike) else "best"
         raise InputError(f"{source} names no winners; give the best.csv of mrsclass evaluate")

@@ -1,5 +1,6 @@
-"""A model's answer for one case, and many of them as a table."""
+"""A model's answer for one case, and answers as a table or in words."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -58,3 +59,18 @@ def prediction_columns(predictions: Sequence[Prediction]) -> dict[str, list[Any]
         for answer in predictions
     ]
     return {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
+
+
+def status_summary(answers: Sequence[Prediction]) -> str:
+    """Such as ``5 cases: 3 ok, 2 uncertain``."""
+    counts = Counter(answer.status for answer in answers)
+    found = [f"{counts[s]} {s}" for s in ("ok", "uncertain", "unsuitable", "failed") if s in counts]
+    return f"{len(answers)} case{'s' * (len(answers) != 1)}: {', '.join(found)}"
+
+
+def verdict(answer: Prediction) -> str:
+    """The plausible classes with their probabilities, and any reasons."""
+    classes = " or ".join(
+        f"{name} (p {answer.probabilities[name]:.2f})" for name in answer.plausible
+    )
+    return "; ".join(filter(None, (classes, *answer.reasons)))

@@ -41,10 +41,11 @@ def cohort_of_scans(inputs: Inputs, scans: Any, basis: PathLike | None) -> Cohor
 
 def _processed(inputs: Inputs, spectra: Sequence[Spectrum]) -> Cohort:
     steps = Protocol.from_toml(inputs.protocol).steps if inputs.protocol else ()
-    allowed = [(step.name, step.parameters) for step in steps]
-    for step in (step for spectrum in spectra for step in spectrum.history):
+    wanted = [(step.name, step.parameters) for step in steps]
+    for spectrum in spectra:
         # A correction by hand is part of a history, and no other way of processing.
-        if allowed and step.name != "adjust" and (step.name, step.parameters) not in allowed:
+        made = [(step.name, step.parameters) for step in spectrum.history if step.name != "adjust"]
+        if wanted and spectrum.status != "failed" and made[-len(wanted) :] != wanted:
             raise InputError("the spectrum was not made by the model's protocol; give its Fid")
     return spectra_cohort(spectra)
 
@@ -68,17 +69,17 @@ def cohorts_of_files(
             others.append(path)
             continue
         Plan([], files=(path, sidecar_path(path))).protect(outputs)
-        cohort = table_cohort(table)
-        try:
-            inputs.values(cohort)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-        given = np.nan if request.te_ms is None else request.te_ms
-        yield replace(
+        cohort, given = table_cohort(table), np.nan if request.te_ms is None else request.te_ms
+        cohort = replace(
             cohort,
             te_ms=np.where(np.isnan(cohort.te_ms), given, cohort.te_ms),
             sources=[source or path.name for source in cohort.sources],
         )
+        try:
+            inputs.values(cohort)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        yield cohort
     if others or request.manifest or not request.named:
         protocol, request = _protocol(inputs), replace(request, paths=others)
         if inputs.ppm is None:

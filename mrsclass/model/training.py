@@ -19,7 +19,7 @@ from mrsclass.model import calibration
 from mrsclass.model.card import Card
 from mrsclass.model.class_map import ClassMap
 from mrsclass.model.guards import distance_guard, healthy_guard, sign_guard
-from mrsclass.model.inputs import Inputs
+from mrsclass.model.inputs import Inputs, is_bare
 from mrsclass.model.model import Model
 from mrsclass.model.plan import Plan, plan_of_recipe, plan_of_winners
 from mrsclass.parallel import Workers
@@ -57,8 +57,8 @@ def train(
     merge
         Classes to treat as one, as in ``{"AGG": ["GBM", "MET"]}``.
     best
-        Instead of a recipe, the winners of an evaluation: its `Results`, its folder or its
-        ``best.csv``. Winners of every pair are coupled.
+        Instead of a recipe, the winners of an evaluation: its `Results`, rows of their `best`,
+        its folder or its ``best.csv``. Winners of every pair are coupled.
     task
         The one task of `best` to train, such as ``"GBM vs MET"``.
     """
@@ -70,7 +70,7 @@ def train(
     parts = {name: part for name, part in given.items() if part is not None}
     if best is not None and parts:
         raise InputError(f"best names the whole recipe; leave out {' and '.join(parts)}")
-    cohort = cohort.for_learning()
+    cohort = _without_empty_columns(cohort.for_learning())
     if merge:
         check_merge(cohort, merge)
         cohort = merge_classes(cohort, merge)
@@ -81,6 +81,20 @@ def train(
     else:
         raise InputError("task picks one winner of an evaluation; give best too")
     return _train(plan, folds, seed, Workers(jobs, scheduler, progress))
+
+
+def _without_empty_columns(cohort: Cohort) -> Cohort:
+    """New cases then need not have them, and are not turned away for values in them."""
+    names, kept = np.array(cohort.feature_names), ~np.isnan(cohort.X).all(axis=0)
+    if kept.all() or is_bare(cohort):
+        return cohort
+    return replace(
+        cohort,
+        X=cohort.X[:, kept],
+        ppm=None if cohort.ppm is None else cohort.ppm[kept],
+        feature_names=names[kept].tolist(),
+        notes=(*cohort.notes, f"{(~kept).sum()} column(s) without any value were left out"),
+    )
 
 
 def _train(plan: Plan, folds: int, seed: int, workers: Workers) -> Model:

@@ -1,7 +1,6 @@
 """predictions.html: each answer of a model, with the grounds for it."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
@@ -12,6 +11,7 @@ from mrsclass.core import Array
 from mrsclass.core.peaks import MAIN_PEAKS_PPM
 from mrsclass.model import Model, Prediction
 from mrsclass.model.influence import Influence, influences
+from mrsclass.model.prediction import status_summary, verdict
 from mrsclass.report.page import COLOURS, write_page
 from mrsclass.report.svg import SUBPIXELS, Axis, Scale
 
@@ -50,21 +50,6 @@ def write_predictions_page(
         class_map=class_map,
         height=_HEIGHT,
     )
-
-
-def status_summary(answers: Sequence[Prediction]) -> str:
-    """Such as ``5 cases: 3 ok, 2 uncertain``."""
-    counts = Counter(answer.status for answer in answers)
-    found = [f"{counts[s]} {s}" for s in ("ok", "uncertain", "unsuitable", "failed") if s in counts]
-    return f"{len(answers)} case{'s' * (len(answers) != 1)}: {', '.join(found)}"
-
-
-def verdict(answer: Prediction) -> str:
-    """The plausible classes with their probabilities, and any reasons."""
-    classes = " or ".join(
-        f"{name} (p {answer.probabilities[name]:.2f})" for name in answer.plausible
-    )
-    return "; ".join(filter(None, (classes, *answer.reasons)))
 
 
 def _panel(

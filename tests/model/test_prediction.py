@@ -51,6 +51,15 @@ def test_the_models_own_protocol_is_applied(adults, clear):
         model.predict(replace(adults, protocol=mc.Protocol().to_toml()))
 
 
+def test_a_spectrum_that_lacks_a_step_of_the_protocol_is_refused(model, clear):
+    shorter = mc.Protocol(step for step in mc.Protocol().steps if step.name != "apodize")
+    with pytest.raises(mc.InputError, match="model's protocol"):
+        model.predict(mc.process(clear, shorter))
+    corrected = mc.process(clear, overrides=mc.preprocess.Override(phase_deg=1))
+    failed = mc.process(replace(clear, data=0 * clear.data))
+    assert statuses(model.predict([corrected, failed])) == ["ok", "failed"]
+
+
 def test_without_a_protocol_only_tables_are_taken(adults, clear):
     model = mc.train(replace(adults, protocol=None), classifier="nb", folds=2)
     assert len(model.predict(adults)) == len(adults)
@@ -80,7 +89,7 @@ def test_conditions_of_the_scan(model, clear, change, status, reason):
 @pytest.mark.filterwarnings("error")
 def test_inverted_spectra_noise_and_absurd_values_are_unsuitable(model, fresh, clear):
     noise = np.random.default_rng(0).normal(size=fresh.X.shape) / np.sqrt(190)
-    for X in (-fresh.X, noise, 0 * noise, 1e300 * fresh.X):
+    for X in (-fresh.X, noise, 0 * noise, 1e300 * noise):
         assert set(statuses(model.predict(replace(fresh, X=X)))) == {"unsuitable"}
     hiss = np.random.default_rng(0).normal(size=(clear.points, 2)) @ [1, 1j]
     assert model.predict(replace(clear, data=hiss)).status == "unsuitable"
@@ -116,7 +125,51 @@ def test_columns_are_matched_by_name_or_shift(model, fresh, blobs):
     shuffled = mc.Cohort(X, feature_names=["X5", "x4", "x3", "x2", "x1", "age"])
     assert repr(plain.predict(shuffled)) == repr(plain.predict(table))
     with pytest.raises(mc.InputError, match=r"2 of the model's 5 columns are missing \(x4, x5\)"):
-        plain.predict(mc.Cohort(X[:, :3]))
+        plain.predict(mc.Cohort(X[:, :3], feature_names=["x3", "x2", "x1"]))
+
+
+def test_bare_shifts_are_matched_beside_another_column(model, fresh):
+    names = ["age", *(f"{ppm:.3f}" for ppm in fresh.ppm)]
+    X = np.column_stack([np.ones(len(fresh)), fresh.X])
+    aged = replace(fresh, X=X, ppm=None, feature_names=names)
+    assert repr(model.predict(aged)) == repr(model.predict(fresh))
+
+
+def test_a_bare_array_is_matched_by_position_and_must_have_the_width(model, fresh, blobs):
+    bare = mc.Cohort(fresh.X, te_ms=fresh.te_ms, status=fresh.status, reasons=fresh.reasons)
+    assert repr(model.predict(bare)) == repr(model.predict(fresh))
+    table = blobs(20, 20)
+    numbered = mc.Cohort(np.column_stack([np.zeros(40), table.X]))
+    with pytest.raises(mc.InputError, match="6 columns without names and the model takes 5"):
+        mc.train(table, classifier="lda").predict(numbered)
+
+
+@pytest.mark.parametrize("factor", [0.7, 1.3, 1e300])
+def test_spectra_at_another_scale_get_the_same_answers(model, fresh, factor):
+    scaled = model.predict(replace(fresh, X=factor * fresh.X, protocol=None))
+    for answer, expected in zip(scaled, model.predict(fresh), strict=True):
+        assert answer.probabilities == pytest.approx(expected.probabilities, nan_ok=True)
+
+
+def test_a_filled_gap_does_not_decide_the_answer():
+    y = np.repeat([0, 1], [80, 30])
+    X = np.random.default_rng(0).normal(size=(110, 20)) + 6 * y[:, None] * (np.arange(20) == 0)
+    model = mc.train(mc.Cohort(X, y), classifier="lda")
+    vital, idle = (mc.Cohort(np.where(np.arange(20) == k, np.nan, X[y == 1])) for k in (0, 1))
+    assert {answer.prediction for answer in model.predict(vital)} == {None}
+    assert statuses(model.predict(idle)).count("ok") > 24
+
+
+def test_a_column_that_was_empty_in_training_is_ignored(blobs):
+    table = blobs(20, 20)
+
+    def with_column(value):
+        X = np.column_stack([table.X, np.full(40, value)])
+        return replace(table, X=X, feature_names=[*table.feature_names, "weight"])
+
+    model = mc.train(with_column(np.nan), classifier="svm")
+    expected = repr(mc.train(table, classifier="svm").predict(table))
+    assert repr(model.predict(with_column(70))) == repr(model.predict(table)) == expected
 
 
 def test_gaps_and_units(blobs):

@@ -90,11 +90,21 @@ def test_the_winners_of_an_evaluation(blobs, tmp_path):
     for best in (results, results.best, tmp_path, tmp_path / "best.csv"):
         model = mc.train(cohort, best=best, folds=3)
         assert (model.classes, model.card.recipes) == (("a", "b", "cd"), expected)
+    assert len(mc.train(cohort, best=results.best.iloc[0], folds=3).classes) == 2
     assert mc.train(cohort, best=tmp_path, task="A vs CD").card.cases == (15, 30)
     with pytest.raises(mc.InputError, match="pick one with --task: 'a vs b'"):
         mc.train(cohort, best=tmp_path, task="a vs z")
     with pytest.raises(mc.InputError, match="no class 'cd'"):
         mc.train(blobs(9, 9), best=tmp_path)
+
+
+def test_a_bar_in_a_label_is_refused_until_it_is_renamed(blobs):
+    cohort = mc.Cohort(blobs(9, 9).X, ["a|b"] * 9 + ["c"] * 9)
+    results = mc.evaluate(cohort, features=["all"], classifiers=["lda"], folds=2)
+    for options in ({"classifier": "lda"}, {"best": results}):
+        with pytest.raises(mc.InputError, match=r"--merge 'NEW=a\|b'"):
+            mc.train(cohort, **options)
+    assert mc.train(cohort, classifier="lda", merge={"ab": ["a|b"]}).classes == ("ab", "c")
 
 
 def test_workers_do_not_change_the_model(blobs, tmp_path):
