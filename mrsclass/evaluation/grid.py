@@ -55,7 +55,9 @@ def _samplers(study: Study) -> tuple[list[Any], list[str]]:
     if len(samplers) == len(study.samplers):
         return samplers, []
     if find_spec("smote_variants"):
-        return samplers + variants.working(), []
+        slow = variants.SLOW if study.quick else ()
+        notes = [f"the quick run leaves out the slowest samplers: {', '.join(slow)}"] * bool(slow)
+        return samplers + [name for name in variants.working() if name not in slow], notes
     missing = MissingExtraError.for_extra("variants", "trying the samplers of smote-variants")
     if not samplers:
         raise missing

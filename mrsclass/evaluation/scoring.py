@@ -67,8 +67,12 @@ class TaskResult:
 
     @property
     def beats_chance(self) -> bool:
-        """Whether the winner's corrected interval, to two decimals, lies above guessing."""
-        return round(self.summary["bar_low"], 2) > round(1 / len(self.task.cases.classes), 2)
+        """Whether the winner's corrected or test interval, to two decimals, lies above guessing."""
+        lows = {"cv": self.summary["bar_low"], "test": self.summary.get("test_bar_low", 0.0)}
+        return any(
+            round(lows[split], 2) > round(1 / len(np.unique(scored.outcome.truth)), 2)
+            for split, scored in self.splits.items()
+        )
 
     @cached_property
     def summary(self) -> dict[str, float]:

@@ -21,6 +21,8 @@ def headline(results: Results) -> str:
             f"(95% interval {row['bar_low']:.2f}–{row['bar_high']:.2f}), "
             f"where chance is {1 / len(results.tasks[0].task.cases.classes):.2f}."
         )
+        if "test_bar" in row:
+            text += f" On the test set it is {with_limits(row, 'test_bar')}."
     else:
         low, high = rows[0], rows[-1]
         text = (

@@ -7,6 +7,7 @@ import pytest
 
 import mrsclass as mc
 from mrsclass.evaluation.study import SECTIONS
+from mrsclass.report.study_answer import headline
 from mrsclass.report.study_page import OPTIONAL
 
 QUICK = ("--classifiers", "lda", "--folds", 3)
@@ -119,3 +120,15 @@ def test_a_mistake_is_one_line(cli, tmp_path, options, message):
     assert (status, len(err.splitlines())) == (1, 1)
     assert message in err
     assert not (tmp_path / "out").exists()
+
+
+def test_the_headline_lets_a_large_test_set_settle_what_a_few_cases_cannot():
+    def cohort(each, seed):
+        y = np.arange(2 * each) % 2
+        return mc.Cohort(np.random.default_rng(seed).normal(size=(2 * each, 6)) + y[:, None], y)
+
+    options = {"classifiers": "dlda,knn(n_neighbors=1)"}
+    assert "Nothing here" in headline(mc.evaluate(cohort(4, 0), **options))
+    tested = headline(mc.evaluate(cohort(4, 0), test=cohort(100, 1), **options))
+    assert "On the test set it is 0." in tested
+    assert "Nothing here" not in tested

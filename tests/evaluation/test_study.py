@@ -88,3 +88,14 @@ def test_freeviz_gives_the_longest_anchors_to_the_telling_features(make_cohort):
     assert (
         np.linalg.norm(points[:, None] - centres, axis=2).argmin(axis=1) == cases.y
     ).mean() > 0.95
+
+
+def test_a_quick_run_leaves_out_the_slow_variants_and_says_so(monkeypatch):
+    monkeypatch.setattr("mrsclass.evaluation.grid.find_spec", lambda _: True)
+    monkeypatch.setattr("mrsclass.evaluation.grid._check_names", lambda *_: None)
+    (full, silence), (quick, notes) = (
+        recipes_of(Study(samplers="variants:*", quick=quick), ["x"]) for quick in (False, True)
+    )
+    assert len(full) > len(quick) >= 73
+    assert not silence
+    assert all(recipe.sampler in notes[0] for recipe in set(full) - set(quick))
