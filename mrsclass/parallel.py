@@ -57,7 +57,11 @@ class Workers:
             results = _on_processes(task, items, self.jobs)
         else:
             results = map(task, items)
-        return _with_bar(results, len(items), label) if self.progress else results
+        return (
+            _with_bar(results, len(items), label)
+            if self.progress and sys.stderr.isatty()
+            else results
+        )
 
 
 def one_thread() -> AbstractContextManager[Any]:
@@ -115,7 +119,4 @@ def _with_bar(results: Iterator[Result], total: int, label: str) -> Iterator[Res
     from rich.console import Console
     from rich.progress import track
 
-    console = Console(stderr=True)
-    yield from track(
-        results, label, total, console=console, transient=True, disable=not console.is_terminal
-    )
+    yield from track(results, label, total, console=Console(stderr=True), transient=True)

@@ -27,7 +27,7 @@ CURVES_PPM = np.linspace(4.18, 0.22, 361)
 COMPONENTS = {
     **{name: TOTALS[name] for name in ("tCho", "tCr", "tNAA", "Glx")},
     **{name: (name,) for name in ("mI", "Gly", "Tau", "Lac", "Ala")},
-    "Lip+MM": BROAD,
+    "Lip+MM": (*BROAD, "Mac", "MM"),
 }
 
 _SCANS_IN_A_CHUNK = 8

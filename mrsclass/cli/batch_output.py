@@ -8,12 +8,11 @@ import typer
 
 from mrsclass.batch.cases import PathLike
 from mrsclass.batch.runner import Batch, Interrupted, Outcome
-from mrsclass.cli.options import EXIT_SOME_UNREADABLE
+from mrsclass.cli.options import EXIT_INTERRUPTED, EXIT_SOME_UNREADABLE
 from mrsclass.core import Cohort, InputError
 from mrsclass.io.table_cohort import read_sidecar, sidecar_path, write_cohort
 from mrsclass.report.spectra_page import status_summary
 
-_EXIT_INTERRUPTED = 130
 _CASES_LISTED = 10
 
 
@@ -57,7 +56,7 @@ def run_batch(
             batch.plan.protect([unfinished, sidecar_path(unfinished)])
             write_cohort(stop.cohort, unfinished)
             typer.echo(f"They are in {unfinished}. Run the same command to go on.", err=True)
-        raise typer.Exit(_EXIT_INTERRUPTED) from None
+        raise typer.Exit(EXIT_INTERRUPTED) from None
     write_cohort(outcome.cohort, output)
     for write in extras.values():
         write(outcome)

@@ -21,6 +21,8 @@ _MISFIT_DIRECTIONS = 60.0
 _SHIFT_SD_PPM = 0.15
 # A lone line at 1.3 ppm is upright lipid, unless inverted lactate fits this much better.
 _LACTATE_HANDICAP = 0.02
+# A meningioma's choline and alanine lie as far apart as creatine and lipid do.
+_LONE_CREATINE_HANDICAP = 0.15
 
 # A fit this far from the best is another answer, not the same one blurred.
 _RIVAL_SHIFT_PPM = 0.04
@@ -94,8 +96,7 @@ def match(fids: list[Fid], *, noise_from: list[Fid] | None = None) -> list[Match
     candidates = search(signals, dictionary)
     misfit = np.maximum(1 - candidates.explained.max(axis=1) - 2 * len(band.time) * noise, 1e-3)
     variance = noise + misfit / _MISFIT_DIRECTIONS
-    lactate = candidates.amplitudes**2 @ dictionary.among("lactate")
-    merit = candidates.explained - _LACTATE_HANDICAP * lactate
+    merit = candidates.explained - _handicap(candidates.amplitudes**2, dictionary)
     score = merit / variance[:, None] - (candidates.shift_ppm / _SHIFT_SD_PPM) ** 2
     each, best = np.arange(len(fids)), score.argmax(axis=1)
     start = Start(
@@ -110,6 +111,15 @@ def match(fids: list[Fid], *, noise_from: list[Fid] | None = None) -> list[Match
     figures = {"rival": _rival(candidates, score, fit), **_figures(fit, dictionary, noise)}
     rows = zip(*(column.tolist() for column in figures.values()), strict=True)
     return [Match(**dict(zip(figures, row, strict=True))) for row in rows]
+
+
+def _handicap(energies: Array, dictionary: Dictionary) -> Array:
+    """How much better an unlikely reading of the peaks must fit, (scans, candidates)."""
+    lactate, creatine, choline, naa = (
+        energies @ dictionary.among(kind) for kind in ("lactate", "creatine", "choline", "NAA")
+    )
+    lone_creatine = np.maximum(creatine - 4 * (choline + naa), 0)
+    return _LACTATE_HANDICAP * lactate + _LONE_CREATINE_HANDICAP * lone_creatine
 
 
 def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Array]:

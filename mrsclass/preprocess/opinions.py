@@ -13,10 +13,14 @@ from mrsclass.preprocess.match import Match, match
 # The unexplained share from which each opinion is sought, and how much less of it wins.
 _EDDY_FROM, _EDDY_WINS = 0.05, 0.8
 _FAR_FROM, _FAR_WINS = 0.07, 0.5
+_HUMPS_FROM, _HUMPS_WIN = 0.3, 0.5
+
+# In 1/ppm: what has decayed by then is over about 0.3 ppm wide.
+_HUMP_TIME = 1.5
 
 _LIPID_SHARE, _SINGLETS_FROM = 0.15, 0.1
 _LIPIDS_BELOW_PPM, _ABOVE_LIPIDS_PPM = 1.7, (2.3, 2.7)
-_APART_DEG, _APART_PPM = 25.0, 0.05
+_APART_DEG, _APART_PPM, _SHARP_PPM = 25.0, 0.05, 0.12
 
 
 def considered_match(fids: list[Fid]) -> list[Match]:
@@ -25,7 +29,7 @@ def considered_match(fids: list[Fid]) -> list[Match]:
     for fid, best in zip(fids, match(fids), strict=True):
         best = _without_eddy_correction(fid, best) or best
         fid = as_matched(fid, best)
-        other = _further_off(fid, best) or _without_lipids(fid, best)
+        other = _further_off(fid, best) or _without_lipids(fid, best) or _without_humps(fid, best)
         matches.append(replace(other, eddy_undone=best.eddy_undone) if other else best)
     return matches
 
@@ -53,7 +57,7 @@ def _further_off(fid: Fid, best: Match) -> Match | None:
     jumps_ppm = 2 * SHIFTS_PPM[[0, -1]]
     others = match([replace(fid, data=turned(fid, 0, jump)) for jump in jumps_ppm])
     other, jump = min(zip(others, jumps_ppm, strict=True), key=lambda pair: pair[0].unexplained)
-    if other.ambiguous or other.unexplained > _FAR_WINS * best.unexplained:
+    if other.ambiguous or other.unexplained > min(_FAR_WINS * best.unexplained, _FAR_FROM):
         return None
     return replace(other, shift_ppm=other.shift_ppm + float(jump))
 
@@ -78,15 +82,23 @@ def _without_lipids(fid: Fid, best: Match) -> Match | None:
     turn_deg = abs((other.phase_deg - best.phase_deg + 180) % 360 - 180)
     apart = turn_deg > _APART_DEG + 2 * other.phase_sd_deg
     apart |= abs(other.shift_ppm - best.shift_ppm) > _APART_PPM
-    if not apart or other.ambiguous or other.unexplained_singlets > _SINGLETS_FROM:
+    # Lipids have a broad line of their own at 2.8 ppm, which is no singlet to go by.
+    sharp = other.linewidth_ppm < _SHARP_PPM
+    if not (apart and sharp) or other.ambiguous or other.unexplained_singlets > _SINGLETS_FROM:
         return None
-    return replace(
-        best,
-        phase_deg=other.phase_deg,
-        shift_ppm=other.shift_ppm,
-        peak=other.peak,
-        phase_sd_deg=other.phase_sd_deg,
-        rival=other.rival,
-        linewidth_ppm=other.linewidth_ppm,
-        lipid_apart=True,
-    )
+    return replace(_placed_as(other, best), lipid_apart=True)
+
+
+def _without_humps(fid: Fid, best: Match) -> Match | None:
+    """A rolling baseline can outvote the peaks. The scan stays doubtful, but is shown upright."""
+    if best.unexplained < _HUMPS_FROM:
+        return None
+    sharp = fid.data * -np.expm1(-((fid.time_s * fid.frequency_mhz / _HUMP_TIME) ** 2))
+    (other,) = match([replace(fid, data=sharp)], noise_from=[fid])
+    return _placed_as(other, best) if other.unexplained < _HUMPS_WIN * best.unexplained else None
+
+
+def _placed_as(other: Match, best: Match) -> Match:
+    """The phase and shift found on a part of the scan, with the other figures of the whole."""
+    taken = ("phase_deg", "shift_ppm", "peak", "phase_sd_deg", "rival", "linewidth_ppm")
+    return replace(best, **{name: getattr(other, name) for name in taken})

@@ -22,7 +22,8 @@ _SPREAD = np.array([1, 0.05, 0.7, 0.01, 3e-4, 0.03, 2e-3, 0.01, 3e-4, *[0.007] *
 _WIDTH_SPREAD = np.array([0.7, 1.5, 0.7, 1.5, 0.5, 1.0])
 _SKEW_TIME = 12.0
 _STEPS = 3
-_EVIDENT = 6.0
+# A probe counts if it explains this many times the variance, and its own share of the energy.
+_EVIDENT, _NEGLIGIBLE = 6.0, np.array([0.0, 0.004])
 
 # Under metabolites lie humps that no dictionary has: this share of their energy, until this time.
 _HUMPS, _HUMP_TIME = 0.003, 1.2
@@ -120,7 +121,9 @@ def refine(
     sensitivity = imitated[:, -1].view(complex) * (trust * blur * band.gain)
     information = np.vecdot(probes, probes - imitated[:, :-1]) + 1e-30
     sizes = np.vecdot(probes, residual[:, None]) / information
-    lipid_phase, first_order = (sizes * (sizes**2 * information > _EVIDENT * variance[:, None])).T
+    lipid_phase, first_order = (
+        sizes * (sizes**2 * information > _EVIDENT * variance[:, None] + _NEGLIGIBLE)
+    ).T
     lorentz, gauss_squared = values[:, _WIDTHS].T[:2]
     return Refined(
         phase=values[:, _PHASE],

@@ -4,12 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from mrsclass.core import WATER_PPM, Array, Fid, Step
+from mrsclass.core import Array, Fid, Step
 from mrsclass.preprocess.checks import require_single
 
 _EDGE_SHARE = 0.035
 _FEWEST_BINS = 8
-_LOWEST_PEAK_PPM = 0.7
 # In standard errors. Below it, subtracting the estimate would only add noise.
 _SIGNIFICANT = 8.0
 
@@ -23,9 +22,8 @@ def remove_ringing(fid: Fid) -> Fid:
     from the step that it makes where the two edges of the window meet.
     """
     require_single(fid)
-    inner_ppm = WATER_PPM - (0.5 - _EDGE_SHARE) * fid.width_hz / fid.frequency_mhz
-    if inner_ppm > _LOWEST_PEAK_PPM or fid.points * _EDGE_SHARE < _FEWEST_BINS:
-        return fid.after(Step("remove_ringing", found={"skipped": "no edge is free of peaks"}))
+    if fid.points * _EDGE_SHARE < _FEWEST_BINS:
+        return fid.after(Step("remove_ringing", found={"skipped": "too few points"}))
     ringing, bins, design, inverse = _model(fid.points)
     edge = np.fft.fft(fid.data)[bins]
     shares = inverse @ edge

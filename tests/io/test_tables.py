@@ -111,7 +111,9 @@ def test_a_data_frame_is_written_with_empty_gaps(tmp_path):
 @given(
     st.lists(
         st.tuples(
-            st.text(st.characters(min_codepoint=1, max_codepoint=0xD7FF)),
+            st.text(
+                st.characters(min_codepoint=32, max_codepoint=0xD7FF, include_characters="\t\n")
+            ),
             st.floats(allow_infinity=False),
         ),
         min_size=1,

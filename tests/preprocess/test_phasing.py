@@ -113,3 +113,18 @@ def test_a_large_first_order_phase_is_reviewed_and_an_override_mends_it(make):
     phase = -make.found(mc.process(fid), "phase_and_reference")["phase_deg"]
     mended = mc.process(fid, overrides=Override(phase, first_order_deg_per_ppm=55))
     assert mended.status == "ok"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_meningiomas_choline_and_alanine_are_not_creatine_and_lipid(make, seed):
+    sharp = make.lines({3.21: 27, 1.47: 12, 3.03: 3, 3.92: 2}, snr=60, seed=seed, te_ms=30)
+    glx = make.lines({2.3: 18, 3.76: 13}, fwhm_hz=12)
+    spectrum = mc.process(mc.Fid(sharp.data + glx.data, 1e-3, 63.87, te_ms=30))
+    assert spectrum.status == "ok"
+    assert make.peak_ppm(spectrum) == pytest.approx(3.21, abs=0.02)
+
+
+def test_peaks_on_a_rolling_baseline_are_shown_upright_but_reviewed(make, corpus):
+    spectrum = mc.process(mc.read(corpus / "scans/siemens-dicom/xa60-7t-series/30_svs_se"))
+    assert spectrum.status == "review"
+    assert make.peak_ppm(spectrum) == pytest.approx(2.01, abs=0.03)
