@@ -124,7 +124,7 @@ def score_with_intervals(
     recipes, rows, classes = outcome.probabilities.shape
     step = max(1, _NUMBERS_AT_ONCE // (max(rows, len(resamples.counts)) * classes))
     overall: list[dict[str, Array]] = []
-    by_class, present = [], outcome.members.any(axis=0)
+    by_class, present = [], np.bincount(outcome.truth, minlength=classes) > 0
     for start in range(0, recipes, step):
         values = _by_class(outcome.recipes(slice(start, start + step)), resamples)
         by_class.append({k: np.where(present, values[k][0], np.nan) for k in CLASS_METRICS})

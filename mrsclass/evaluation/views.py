@@ -12,7 +12,7 @@ import numpy as np
 from mrsclass.core import Array, InputError
 
 _PPM_NAME = re.compile(r"(.*)ppm_(-?\d+\.\d+)")
-_MOST_VIEWS = 8
+_MOST_VIEWS = 12
 
 
 @dataclass(frozen=True)
