@@ -202,11 +202,14 @@ def _column(values: Any, dtype: type, cases: int, name: str) -> Array:
 
 
 def _text(values: Any, cases: int, name: str) -> Array:
-    cells = _column(values, object, cases, name)
-    # None, and the NaN and NA of pandas, are empty cells.
-    missing = [not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>") for cell in cells]
-    text = ["" if gap else str(cell).strip() for cell, gap in zip(cells, missing, strict=True)]
-    return frozen(text, object, name)
+    return frozen([_spelt(cell) for cell in _column(values, object, cases, name)], object, name)
+
+
+def _spelt(cell: Any) -> str:
+    """None, and the NaN and NA of pandas, are empty; 1.0 is the same class as 1."""
+    if isinstance(cell, str):
+        return cell.strip()
+    return "" if str(cell) in ("None", "nan", "<NA>") else str(cell).removesuffix(".0")
 
 
 def _one_spelling(text: Array) -> Array:

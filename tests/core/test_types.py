@@ -62,6 +62,10 @@ def test_spellings_of_a_label_are_one_class_but_ids_stay_apart():
     assert cohort.case_ids.tolist() == ["007", "7", "a", "A"]
 
 
+def test_whole_numbers_are_one_class_however_they_are_typed():
+    assert mc.Cohort(np.eye(3), [1.0, 1, "1"]).class_counts == {"1": 3}
+
+
 def test_a_data_frame_brings_its_names():
     frame = pd.DataFrame({"tCho": [1, 2], "tCr": [3, 4]})
     cohort = mc.Cohort(frame, pd.Series(["a", pd.NA]))
