@@ -101,7 +101,7 @@ def match(fids: list[Fid], *, noise_from: list[Fid] | None = None) -> list[Match
     each, best = np.arange(len(fids)), score.argmax(axis=1)
     start = Start(
         candidates.phase[each, best],
-        candidates.shift_ppm[best],
+        candidates.shift_ppm[each, best],
         candidates.width,
         candidates.amplitudes[each, best].astype(float),
     )

@@ -7,19 +7,19 @@ import numpy as np
 from mrsclass.core import Array
 from mrsclass.preprocess.dictionary import SHIFTS_PPM, WIDTHS_PPM, Dictionary
 
+_SHIFTS_FITTED = 20
 _ITERATIONS = 24
 
 
 class Candidates(NamedTuple):
-    """Two fits of opposite sign at each shift, for each scan.
+    """Two fits of opposite sign at each promising shift, for each scan.
 
     Attributes
     ----------
     width : (scans,)
         An index into `WIDTHS_PPM`.
-    shift_ppm : (candidates,)
-    phase, explained : (scans, candidates)
-        In radians, and the energy that the fit accounts for.
+    shift_ppm, phase, explained : (scans, candidates)
+        The phase is in radians; `explained` is the energy that the fit accounts for.
     amplitudes : (scans, candidates, signals)
     """
 
@@ -39,17 +39,20 @@ def search(signals: Array, dictionary: Dictionary) -> Candidates:
     overlaps = (unshifted @ dictionary.whitened).reshape(scans, shifts, len(WIDTHS_PPM), -1)
     squares = np.einsum("...k,...k", overlaps, overlaps)
     flat = overlaps.view(np.float32)
-    width = (np.einsum("...k,...k", flat, flat) + np.abs(squares)).max(axis=1).argmax(axis=1)
+    bounds = np.einsum("...k,...k", flat, flat) + np.abs(squares)
+    width = bounds.max(axis=1).argmax(axis=1)
 
-    each = np.arange(scans)
-    overlaps = overlaps[each, :, width] @ dictionary.root[width].mT.astype(np.complex64)
-    turn = np.exp(0.5j * np.angle(squares[each, :, width]))
+    # No non-negative fit explains more, so only the shifts with the highest bounds are fitted.
+    kept = bounds[np.arange(scans), :, width].argsort(axis=1)[:, -_SHIFTS_FITTED:]
+    chosen = np.arange(scans)[:, None], kept, width[:, None]
+    overlaps = overlaps[chosen] @ dictionary.root[width].mT.astype(np.complex64)
+    turn = np.exp(0.5j * np.angle(squares[chosen]))
     amplitudes, turn, explained = _non_negative(
         np.concatenate([overlaps, overlaps], axis=1).mT,
         np.concatenate([turn, -turn], axis=1),
         dictionary.gram[width],
     )
-    return Candidates(width, np.tile(SHIFTS_PPM, 2), np.angle(turn), explained, amplitudes.mT)
+    return Candidates(width, np.tile(SHIFTS_PPM[kept], 2), np.angle(turn), explained, amplitudes.mT)
 
 
 def _non_negative(overlaps: Array, turn: Array, gram: Array) -> tuple[Array, Array, Array]:
