@@ -79,7 +79,7 @@ def test_scikit_learns_estimator_checks(spec):
     check_estimator(make_classifier(spec), on_skip=None)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:sklearn")
 @pytest.mark.parametrize("spec", PLAIN + WRAPPED + OPTIONS)
 def test_learns_and_freezes_to_storable_predictors(spec):
     for sizes in [(30, 18), (24, 18, 14)]:
@@ -103,7 +103,7 @@ def awkward_sets():
     yield X * 1e12, y
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:sklearn")
 @pytest.mark.parametrize("spec", [*PLAIN, "m1-qda(rounds=5)", "bag-lssvm(bags=5)"])
 def test_wide_constant_collinear_and_tiny_sets_give_scores(spec):
     for X, y in awkward_sets():
