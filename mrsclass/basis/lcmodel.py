@@ -145,7 +145,7 @@ def _calibration(signals: dict[str, Array], time_s: Array, mhz: float) -> tuple[
     hz = np.fft.fftfreq(8 * len(time_s), time_s[1])
     spectrum = np.abs(np.fft.fft(signals[name], len(hz)))
     near = spectrum * (np.abs(hz_to_ppm(hz, mhz) - ppm) < 0.2)
-    # A Gaussian filter of 0.3 ppm frees the singlet from the molecule's other lines.
+    # A Gaussian filter of 0.35 ppm frees the singlet from the molecule's other lines.
     half = int(3 / (mhz * time_s[1]))
     if near.max() <= 0.2 * spectrum.max() or not 2 <= half < len(time_s) / 4:
         raise ValueError(f"{name} has no singlet at {ppm} ppm")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mrsclass.basis.names import BROAD, CREATINE_CORRECTION, METABOLITES
-from mrsclass.basis.sequences import FIRST_ECHO_MS, MIXING_MS, SEQUENCES, Timing, resonances
+from mrsclass.basis.sequences import FIRST_ECHO_MS, MIXING_MS, Timing, resonances, standard_sequence
 from mrsclass.core import InputError
 from mrsclass.core.arrays import Array
 from mrsclass.core.axis import hz_to_ppm, ppm_to_hz
@@ -80,9 +80,7 @@ def simulate(
     first_echo_ms, mixing_ms
         PRESS's first echo time (at most half of `te_ms` is used) and STEAM's mixing time.
     """
-    spelling = {known.casefold(): known for known in SEQUENCES}.get(str(sequence).casefold())
-    if spelling is None:
-        raise InputError(f"sequence is {sequence!r}; use {', '.join(SEQUENCES)}")
+    spelling = standard_sequence(sequence)
     if not 1 <= frequency_mhz <= 1500:
         raise InputError(f"frequency_mhz is {frequency_mhz}; 1 to 1500 is allowed")
     for name, value in {"te": te_ms, "first_echo": first_echo_ms, "mixing": mixing_ms}.items():

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mrsclass.core import InputError
 from mrsclass.core.arrays import Array
 from mrsclass.core.axis import ppm_to_hz
 
@@ -26,6 +27,14 @@ class Timing:
     te_ms: float
     first_echo_ms: float
     mixing_ms: float
+
+
+def standard_sequence(sequence: str) -> str:
+    """The member of `SEQUENCES` that `sequence` names in any letter case; others are refused."""
+    for known in SEQUENCES:
+        if known.casefold() == str(sequence).casefold():
+            return known
+    raise InputError(f"sequence is {sequence!r}; use {', '.join(SEQUENCES)}")
 
 
 def resonances(

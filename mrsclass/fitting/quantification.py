@@ -8,7 +8,8 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 
 from mrsclass import basis as bases
-from mrsclass.basis import BROAD, METABOLITES, SEQUENCES, TOTALS, Basis, FileBasis
+from mrsclass.basis import BROAD, METABOLITES, TOTALS, Basis, FileBasis
+from mrsclass.basis.sequences import standard_sequence
 from mrsclass.basis.water import WATER_MM, water_attenuation
 from mrsclass.core import Array, Fid, InputError, Step
 from mrsclass.fitting.model import FIRST_ORDER, PHASE, SHIFT, Model
@@ -75,8 +76,8 @@ def quantify(  # type: ignore[misc]
     attenuation
         Water's decay by the echo relative to the metabolites'; by default 0.7 at TE 30 ms.
     """
-    if sequence is not None and str(sequence).casefold() not in map(str.casefold, SEQUENCES):
-        raise InputError(f"sequence is {sequence!r}; use {', '.join(SEQUENCES)}")
+    if sequence is not None:
+        sequence = standard_sequence(sequence)
     for name, value in {"water_mm": water_mm, "attenuation": attenuation}.items():
         if value is not None and not 0 < value < np.inf:
             raise InputError(f"{name} is {value}; give a positive number")
