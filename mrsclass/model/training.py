@@ -103,22 +103,20 @@ def _train(plan: Plan, folds: int, seed: int, workers: Workers) -> Model:
     splits = fold_splits(cases.y, cases.patients, folds=usable, seed=seed)
     weights = calibration.patient_weights(cases.y, cases.patients)
     fits = [(labels, recipe, split) for labels, recipe in plan.tasks for split in (None, *splits)]
-    results = workers.map(partial(_fit, cases, seed), fits, label="Training")
+    results = list(workers.map(partial(_fit, cases, seed), fits, label="Training"))
 
-    members, held_out, notes = [], [], list(cohort.notes)
-    for number, (result, remarks) in enumerate(results):
-        labels, _, split = fits[number]
-        if split is None:
-            frozen, scores = result, np.zeros((len(cases.y), len(labels)))
-            notes += remarks
-            continue
-        scores[split.test] = result
-        if split is splits[-1]:
-            own = np.isin(cases.y, labels)
-            truth = np.searchsorted(labels, cases.y[own])
-            calibrate = calibration.fit_calibration(scores[own], truth, weights[own])
-            members.append(Chain((frozen, calibrate)))
-            held_out.append(calibrate(scores))
+    members, held_out, notes, per_task = [], [], list(cohort.notes), 1 + len(splits)
+    for number, (labels, _) in enumerate(plan.tasks):
+        (frozen, remarks), *by_split = results[number * per_task : (number + 1) * per_task]
+        notes += remarks
+        scores = np.zeros((len(cases.y), len(labels)))
+        for split, (tested, _) in zip(splits, by_split, strict=True):
+            scores[split.test] = tested
+        own = np.isin(cases.y, labels)
+        truth = np.searchsorted(labels, cases.y[own])
+        calibrate = calibration.fit_calibration(scores[own], truth, weights[own])
+        members.append(Chain((frozen, calibrate)))
+        held_out.append(calibrate(scores))
 
     classifier: Predictor = members[0]
     probabilities, patients = held_out[0], np.bincount(cases.y, weights)

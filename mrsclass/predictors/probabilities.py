@@ -1,13 +1,13 @@
 """From a classifier's scores to probabilities."""
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from mrsclass.core.arrays import Array
 from mrsclass.predictors.base import Predictor
 from mrsclass.predictors.linear import softmax
+from mrsclass.predictors.votes import class_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,7 @@ def couple(first_wins: Array) -> Array:
 
     They minimise Σ (rⱼᵢ pᵢ − rᵢⱼ pⱼ)², where rᵢⱼ is the probability of i within its pair with j.
     """
-    classes = round((1 + np.sqrt(1 + 8 * first_wins.shape[1])) / 2)
-    first, second = np.array(list(combinations(range(classes), 2))).T
+    classes, (first, second) = class_pairs(first_wins.shape[1])
     wins = np.zeros((len(first_wins), classes, classes))
     wins[:, first, second] = first_wins.clip(1e-7, 1 - 1e-7)
     wins[:, second, first] = 1 - wins[:, first, second]

@@ -67,8 +67,14 @@ class OneAgainstOne(Predictor, kind="one-against-one"):
 
     def __call__(self, X: Array) -> Array:
         margins = self.margins(X)
-        classes = round((1 + np.sqrt(1 + 8 * margins.shape[1])) / 2)
-        first, second = np.eye(classes)[np.array(list(combinations(range(classes), 2))).T]
+        classes, pairs = class_pairs(margins.shape[1])
+        first, second = np.eye(classes)[pairs]
         wins = (margins >= 0) @ first + (margins < 0) @ second
         confidence = margins @ (first - second)
         return wins + confidence / (3 * (np.abs(confidence) + 1))
+
+
+def class_pairs(count: int) -> tuple[int, Array]:
+    """How many classes make `count` pairs, and the pairs (0, 1), (0, 2) … as (2, count)."""
+    classes = round((1 + np.sqrt(1 + 8 * count)) / 2)
+    return classes, np.array(list(combinations(range(classes), 2))).T
