@@ -1,11 +1,19 @@
 """mrsclass evaluate"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from mrsclass.cli.options import EXIT_INTERRUPTED, Jobs, Scheduler, Seed
+from mrsclass.cli.options import (
+    EXIT_INTERRUPTED,
+    Jobs,
+    Merge,
+    Scheduler,
+    Seed,
+    option,
+    parse_merges,
+)
 from mrsclass.cli.scan_options import Group, Label
 from mrsclass.cli.study_output import check_folder, finish
 from mrsclass.core import Cohort, InputError
@@ -13,10 +21,6 @@ from mrsclass.core.catalogue import parse_chain, split_list
 
 _UNFINISHED = "unfinished"
 _STUDIES = "interpret, paediatric, oversamplers, ensembles, multiview"
-
-
-def _option(metavar: str, text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False, **more)
 
 
 def _show_study(name: str | None) -> None:
@@ -35,44 +39,40 @@ def run(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")
     ] = Path("results"),
-    study: Annotated[str | None, _option("NAME|FILE", f"{_STUDIES}, or a TOML file.")] = None,
+    study: Annotated[str | None, option("NAME|FILE", f"{_STUDIES}, or a TOML file.")] = None,
     test: Annotated[
-        list[Path] | None, _option("TABLE", "Independent cases; once for each TABLE.")
+        list[Path] | None, option("TABLE", "Independent cases; once for each TABLE.")
     ] = None,
-    features: Annotated[
-        list[str] | None, _option("NAMES", "As in peaks,pca. Default: all.")
-    ] = None,
+    features: Annotated[list[str] | None, option("NAMES", "As in peaks,pca. Default: all.")] = None,
     samplers: Annotated[
-        list[str] | None, _option("NAMES", "As in none,bsmote. Default: none.")
+        list[str] | None, option("NAMES", "As in none,bsmote. Default: none.")
     ] = None,
     classifiers: Annotated[
-        list[str] | None, _option("NAMES", "As in 'lda,svm(C=10)'. Default: auto.")
+        list[str] | None, option("NAMES", "As in 'lda,svm(C=10)'. Default: auto.")
     ] = None,
-    tasks: Annotated[str | None, _option("KIND", "pairwise (the default) or multiclass.")] = None,
-    folds: Annotated[int | None, _option("N", "Default: 10.")] = None,
-    repeats: Annotated[int | None, _option("N", "Default: 1.")] = None,
+    tasks: Annotated[str | None, option("KIND", "pairwise (the default) or multiclass.")] = None,
+    folds: Annotated[int | None, option("N", "Default: 10.")] = None,
+    repeats: Annotated[int | None, option("N", "Default: 1.")] = None,
     by_centre: Annotated[
         bool, typer.Option("--by-centre", help="Leave out one centre at a time instead of folds.")
     ] = False,
     permutations: Annotated[
-        int | None, _option("N", "Run the design on N shuffled labellings, for a p-value.")
+        int | None, option("N", "Run the design on N shuffled labellings, for a p-value.")
     ] = None,
-    merge: Annotated[
-        list[str] | None, _option("NEW=A,B", "Merge classes, as in AGG=GBM,MET.")
-    ] = None,
-    positive: Annotated[str | None, _option("CLASS", "To detect. Default: the rarer.")] = None,
-    views: Annotated[list[str] | None, _option("PREFIXES", "Of columns, as in T1_,T2_.")] = None,
+    merge: Merge = None,
+    positive: Annotated[str | None, option("CLASS", "To detect. Default: the rarer.")] = None,
+    views: Annotated[list[str] | None, option("PREFIXES", "Of columns, as in T1_,T2_.")] = None,
     label: Label = None,
     group: Group = None,
     time_limit: Annotated[
-        float | None, _option("SECONDS", "Stop a recipe when one fit takes longer.")
+        float | None, option("SECONDS", "Stop a recipe when one fit takes longer.")
     ] = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="Fewer repeats and smaller ensembles.")
     ] = False,
     show_study: Annotated[
         str | None,
-        _option("NAME", "Print a study's TOML, to change.", callback=_show_study, is_eager=True),
+        option("NAME", "Print a study's TOML, to change.", callback=_show_study, is_eager=True),
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
@@ -177,14 +177,3 @@ def _read(
             for place in having or [0]:
                 options[place][key] = column
     return {n: read_cohort(p, **own) for n, p, own in zip(names, paths, options, strict=True)}
-
-
-def parse_merges(texts: list[str]) -> dict[str, list[str]]:
-    """The classes of ``--merge NEW=A,B``."""
-    merges = {}
-    for text in texts:
-        new, _, olds = text.partition("=")
-        if not new.strip() or not split_list(olds):
-            raise typer.BadParameter(f"{text!r} is not like AGG=GBM,MET", param_hint="--merge")
-        merges[new.strip()] = split_list(olds)
-    return merges

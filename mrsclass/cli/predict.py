@@ -30,7 +30,7 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Classify new cases, with a page that shows the grounds for each answer."""
-    request = scan.request_from({**locals(), "manifest": None, "key": None, "anonymous_ids": False})
+    request = scan.request_from(locals())
     from mrsclass.batch.cases import Plan
     from mrsclass.cli.batch_output import check_table_name, printable
     from mrsclass.core import InputError

@@ -1,18 +1,13 @@
 """mrsclass train"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from mrsclass.cli import scan_options as scan
-from mrsclass.cli.evaluate import parse_merges
-from mrsclass.cli.options import Jobs, Scheduler, Seed
+from mrsclass.cli.options import Jobs, Merge, Scheduler, Seed, option, parse_merges
 from mrsclass.core import InputError
-
-
-def _part(text: str) -> Any:
-    return typer.Option(metavar="NAME", help=text, show_default=False)
 
 
 def run(
@@ -22,20 +17,20 @@ def run(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="The model: FILE.mrsmodel.")
     ],
-    features: Annotated[str | None, _part("Such as peaks+snv. Default: all.")] = None,
-    sampler: Annotated[str | None, _part("Such as bsmote. Default: none.")] = None,
-    classifier: Annotated[str | None, _part("Such as 'svm(C=10)'. Default: auto.")] = None,
+    features: Annotated[str | None, option("NAME", "Such as peaks+snv. Default: all.")] = None,
+    sampler: Annotated[str | None, option("NAME", "Such as bsmote. Default: none.")] = None,
+    classifier: Annotated[str | None, option("NAME", "Such as 'svm(C=10)'. Default: auto.")] = None,
     pairwise: Annotated[
         bool, typer.Option("--pairwise", help="One model per pair of classes, coupled.")
     ] = False,
-    merge: Annotated[
-        list[str] | None, typer.Option(metavar="NEW=A,B", help="Merge classes, as in AGG=GBM,MET.")
-    ] = None,
+    merge: Merge = None,
     best: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Train the winners in this best.csv, or its folder."),
     ] = None,
-    task: Annotated[str | None, _part("Only this task of --best, such as 'GBM vs MET'.")] = None,
+    task: Annotated[
+        str | None, option("NAME", "Only this task of --best, such as 'GBM vs MET'.")
+    ] = None,
     label: scan.Label = None,
     group: scan.Group = None,
     folds: Annotated[int, typer.Option(min=2, help="Folds for calibration and scores.")] = 10,
