@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.fft import fft, ifft
+from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, InputError, hz_to_ppm
 from mrsclass.preprocess.fourier import fast_length
+from mrsclass.preprocess.regions import ramp
 
 BAND_PPM = (0.15, 4.3)
 
@@ -32,9 +33,9 @@ class Band:
     ppm : (bins,)
         The axis of `spectrum`.
     time : (bins,)
-        The axis, in 1/ppm, of `signal`.
+        The axis, in 1/ppm, of the inverse FFT of `spectrum`.
     gain : (bins,)
-        The noise of `signal` at each time, relative to that of `spectrum`.
+        The noise at each of those times, relative to that of `spectrum`.
     """
 
     ppm: Array
@@ -52,10 +53,6 @@ class Band:
     def spectrum(self, data: Array) -> Array:
         """FIDs, (..., points), as complex spectra, (..., bins)."""
         return self.transform(data)[..., self.bins] * self.taper
-
-    def signal(self, data: Array) -> Array:
-        """FIDs, (..., points), as shorter FIDs, (..., bins), of the same energy as `spectrum`."""
-        return ifft(self.spectrum(data), norm="ortho")
 
     def noise_variance(self, noise_sd: Array, points: int) -> Array:
         """The variance of one real value of `spectrum`, from that of a FID's plain FFT."""
@@ -85,5 +82,5 @@ def _band(points: int, dwell_s: float, frequency_mhz: float) -> Band:
     signal_time = np.arange(inside.sum()) / span_ppm
     gain = np.interp(signal_time, time, window, right=0)
     gain /= np.sqrt(np.mean(gain**2))
-    taper = np.sin(np.pi / 2 * np.minimum((ppm[inside] - ppm[-1]) / _EDGE_PPM, 1)) ** 2
+    taper = ramp(ppm[inside], ppm[-1], ppm[-1] + _EDGE_PPM)
     return Band(ppm[inside], signal_time, gain, window, length, order[inside], taper)

@@ -9,6 +9,7 @@ from numpy.fft import ifft
 from mrsclass import basis
 from mrsclass.core import Array, Fid, ppm_to_hz
 from mrsclass.preprocess.band import Band, band_of
+from mrsclass.preprocess.regions import ramp
 
 WIDTHS_PPM = np.array([0.015, 0.035, 0.06, 0.1, 0.18])
 SHIFTS_PPM = np.linspace(-0.3, 0.3, 49)
@@ -110,11 +111,6 @@ def sequence_of(fid: Fid) -> str:
 def fade(ppm: Array) -> Array:
     """The weight that a fit gives each chemical shift."""
     return 1 - ramp(ppm, *_FADE_PPM)
-
-
-def ramp(ppm: Array, start_ppm: float, end_ppm: float) -> Array:
-    """A smooth rise from 0 at `start_ppm` to 1 at `end_ppm`."""
-    return np.sin(np.pi / 2 * np.clip((ppm - start_ppm) / (end_ppm - start_ppm), 0, 1)) ** 2
 
 
 def voigt_decay(time: Array, lorentz_ppm: Array, gauss_squared: Array) -> Array:

@@ -87,13 +87,13 @@ def match(fids: list[Fid], *, noise_from: list[Fid] | None = None) -> list[Match
     """Match scans that share a dictionary."""
     dictionary = dictionary_of(fids[0])
     band = dictionary.band
-    signals = band.signal(np.array([fid.data for fid in fids]))
-    scale = np.linalg.norm(signals, axis=-1) + 1e-100
-    signals /= scale[:, None]
+    spectra = band.spectrum(np.array([fid.data for fid in fids]))
+    scale = np.linalg.norm(spectra, axis=-1) + 1e-100
+    spectra /= scale[:, None]
     sds = np.array([noise_sd(fid) for fid in noise_from or fids])
     noise = band.noise_variance(sds / scale, fids[0].points)
 
-    candidates = search(signals, dictionary)
+    candidates = search(ifft(spectra, norm="ortho"), dictionary)
     misfit = np.maximum(1 - candidates.explained.max(axis=1) - 2 * len(band.time) * noise, 1e-3)
     variance = noise + misfit / _MISFIT_DIRECTIONS
     merit = candidates.explained - _handicap(candidates.amplitudes**2, dictionary)
@@ -105,7 +105,7 @@ def match(fids: list[Fid], *, noise_from: list[Fid] | None = None) -> list[Match
         candidates.width,
         candidates.amplitudes[each, best].astype(float),
     )
-    faded = ifft(fft(signals) * fade(band.ppm - start.shift_ppm[:, None]))
+    faded = ifft(spectra * fade(band.ppm - start.shift_ppm[:, None]), norm="ortho")
     fit = refine(faded, dictionary, start, noise=noise, variance=variance)
 
     figures = {"rival": _rival(candidates, score, fit), **_figures(fit, dictionary, noise)}

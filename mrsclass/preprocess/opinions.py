@@ -7,8 +7,9 @@ import numpy as np
 from mrsclass.core import Fid, hz_to_ppm
 from mrsclass.preprocess.adjustment import turned
 from mrsclass.preprocess.band import band_of
-from mrsclass.preprocess.dictionary import SHIFTS_PPM, ramp
+from mrsclass.preprocess.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.match import Match, match
+from mrsclass.preprocess.regions import ramp
 
 # The unexplained share from which each opinion is sought, and how much less of it wins.
 _EDDY_FROM, _EDDY_WINS = 0.05, 0.8

@@ -15,7 +15,7 @@ from mrsclass.preprocess.protocol import STEPS, Protocol, ProtocolLike
 _AFTER_CORRECTIONS = ("assess", "apodize", "to_spectrum")
 _SCANS_AT_ONCE = 256
 
-# Squares and fourth powers of the data must stay within the range of floating point.
+# Products of the data must stay within the range of floating point.
 _SMALLEST, _LARGEST = 1e-45, 1e45
 
 

@@ -197,7 +197,7 @@ def _mirror_ratio(fid: Fid) -> float:
 
 def _water_linewidth_ppm(water: Fid) -> float:
     """From the decay of the magnitude, which phase errors do not touch."""
-    magnitude = np.abs(np.atleast_2d(water.data.reshape(-1, water.points))[0])
+    magnitude = np.abs(water.data.reshape(-1, water.points)[0])
     # In the noise a magnitude stays above zero, which would pass for a very narrow line.
     noise = noise_sd(water) / np.sqrt(water.points) if water.data.ndim == 1 else 0.0
     decay = np.where(magnitude > 3 * noise, magnitude, 0)

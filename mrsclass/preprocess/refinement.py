@@ -47,8 +47,8 @@ class Refined(NamedTuple):
     ----------
     phase, phase_sd, shift_ppm, linewidth_ppm : (scans,)
     lipid_phase, first_order : (scans,)
-        The phase of the lipids against the rest, and its change per ppm, if these were fitted
-        too. Zero unless the data demand them.
+        The phase of the lipids against the rest, and the change of phase per ppm, if these were
+        fitted too. Zero unless the data demand them.
     offsets_ppm : (scans, peaks)
     parts : (scans, signals, bins)
         Each signal as fitted.
