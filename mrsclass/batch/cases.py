@@ -13,6 +13,7 @@ import numpy as np
 
 from mrsclass.core import Array, Cohort, InputError
 from mrsclass.core.version import __version__
+from mrsclass.io.listing import identity_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -92,16 +93,11 @@ class Plan:
 
     def protect(self, outputs: Iterable[Path]) -> None:
         """Raise `InputError` if one of `outputs` is an input, by whatever name or link."""
-        existing = {_identity(path): path for path in filter(os.path.exists, outputs)}
+        existing = {identity_of(path): path for path in filter(os.path.exists, outputs)}
         inputs = {*self.files, *(file for case in self.cases for file in case.files)}
         for file in filter(os.path.exists, inputs if existing else ()):
-            if output := existing.get(_identity(file)):
+            if output := existing.get(identity_of(file)):
                 raise InputError(f"{output} is an input and would be overwritten; choose another")
-
-
-def _identity(path: Path) -> object:
-    status = path.stat()
-    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
 def gather(cases: Sequence[Case], results: Sequence[Result], features: int, **rest: Any) -> Cohort:

@@ -99,13 +99,11 @@ class Request:
         if self.labels is not None:
             columns = {"label": self.label, "group": self.group}
             plan = with_labels(plan, self.labels, **columns, anonymous=anonymous)
+        originals = plan.cases if anonymous else []
         if self.anonymous_ids:
-            hidden = anonymised(plan, Path(self.anonymous_ids))
-            if self.overrides is not None:
-                hidden = with_overrides(hidden, self.overrides, originals=plan.cases)
-            plan = hidden
-        elif self.overrides is not None:
-            plan = with_overrides(plan, self.overrides)
+            plan = anonymised(plan, Path(self.anonymous_ids))
+        if self.overrides is not None:
+            plan = with_overrides(plan, self.overrides, originals=originals)
         return plan if self.nifti is None else with_copies(plan, Path(self.nifti).absolute())
 
     def _check(self, paths: list[Path]) -> None:

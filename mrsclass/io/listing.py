@@ -58,19 +58,15 @@ def listing(folder: Path) -> Listing:
     try:
         changed = folder.stat().st_mtime_ns
         if time.time_ns() - changed < _SETTLED_NS:
-            return _indexed(folder, tuple(os.listdir(folder)))  # noqa: PTH208 (names only)
-        return _settled(folder, changed)
+            return _kept(folder, tuple(os.listdir(folder)))  # noqa: PTH208 (names only)
+        return _kept(folder, changed)
     except OSError:
         return Listing(folder)
 
 
-@lru_cache(maxsize=128)
-def _indexed(folder: Path, names: tuple[str, ...]) -> Listing:
-    return _contents(folder)
-
-
-@lru_cache(maxsize=128)
-def _settled(folder: Path, changed: int) -> Listing:
+@lru_cache(maxsize=256)
+def _kept(folder: Path, state: tuple[str, ...] | int) -> Listing:
+    """One listing for as long as the folder's `state`, its names or time of change, lasts."""
     return _contents(folder)
 
 
@@ -89,6 +85,12 @@ def _contents(folder: Path) -> Listing:
     return Listing(folder, tuple(sorted(files)), tuple(sorted(folders)))
 
 
+def identity_of(path: Path) -> object:
+    """What every name of one file or folder shares. Some disks have no inode numbers."""
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+
+
 def walk(root: Path) -> Iterator[tuple[Path, tuple[str, ...] | OSError]]:
     """Each folder under `root`, once even if links loop, with its files' names or its error."""
     pending, seen = [root], set()
@@ -97,9 +99,7 @@ def walk(root: Path) -> Iterator[tuple[Path, tuple[str, ...] | OSError]]:
     while pending or links:
         folder = pending.pop() if pending else links.pop(0)
         try:
-            status = folder.stat()
-            identity = (status.st_dev, status.st_ino) if status.st_ino else folder.resolve()
-            if identity in seen:
+            if (identity := identity_of(folder)) in seen:
                 continue
             seen.add(identity)
             contents = _contents(folder)

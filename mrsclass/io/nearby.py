@@ -54,11 +54,11 @@ def _namesakes(folder: Path, name: str) -> list[Path]:
 def _nearest(entry: Entry) -> list[Path]:
     """The files nearest by name with their namesakes, which may have a better claim."""
     found, name = [], entry.path.name
-    for index, place in enumerate(_places(entry)):
+    for place in _places(entry):
         contents = listing(place)
         nearest = _around(contents.by_extension.get(naming.extension(name), []), name)
         others = {other for near in (name, *nearest) for other in contents.namesakes(near)}
-        found += [place / other for other in sorted(others) if index or other != name]
+        found += [place / other for other in sorted(others)]
     return found
 
 

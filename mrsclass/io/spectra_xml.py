@@ -14,6 +14,7 @@ import numpy as np
 from mrsclass.core import Array, Cohort, InputError, ReadError
 from mrsclass.core.fid import MAX_POINTS
 from mrsclass.io.atomic import atomic_path
+from mrsclass.io.record import check_single_voxel
 
 MAX_XML_BYTES = 200_000_000
 
@@ -81,11 +82,7 @@ def _spectrum(case: Element) -> XmlSpectrum:
 
 def _points(case: Element) -> tuple[Array, Array]:
     points, axis = case.findall(".//{*}Points"), case.find(".//*[@FirstPPM]")
-    if len(points) > 1:
-        raise InputError(
-            f"this is an MRSI grid of {len(points)} voxels, not a single voxel; "
-            "export the voxel that you want"
-        )
+    check_single_voxel(len(points))
     if not points or axis is None:
         raise InputError("the XML holds no spectrum; give a SpectraClassifier or jMRUI2XML file")
     # Java writes the decimal mark of the computer's language.
