@@ -29,6 +29,10 @@ class Scored:
         overall, by_class = score_with_intervals(outcome, positive, resample(outcome, seed=seed))
         return cls(run.survivors, outcome, overall, by_class, run.synthetic())
 
+    def row(self, place: int) -> dict[str, float]:
+        """The `overall` scores of the recipe at `place`."""
+        return {key: values[place] for key, values in self.overall.items()}
+
 
 @dataclass(frozen=True, eq=False)
 class TaskResult:

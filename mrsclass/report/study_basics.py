@@ -27,12 +27,16 @@ from mrsclass.report.study_blocks import (
 _LEADERS = 15
 
 
+def _views(results: Results) -> list[View]:
+    """Each view once. A stack counts as the whole table."""
+    return list(dict.fromkeys(getattr(recipe, "view", View()) for recipe in results.recipes))
+
+
 def spectra_in(results: Results) -> list[tuple[str, Array, Array]]:
     """Each spectrum in the table: its name (empty for the whole table), columns and axis."""
     cohort = results.cohort
-    views = [View(), *dict.fromkeys(getattr(r, "view", View()) for r in results.recipes)]
     found = []
-    for view in views:
+    for view in (View(), *_views(results)):
         columns, ppm = view.locate(cohort.feature_names, cohort.ppm)
         if ppm is not None and len(ppm) > 1:
             if not view.patterns:
@@ -175,7 +179,7 @@ def leaders(results: Results) -> Section:
         p = np.insert(own[["p", "p_holm"]].to_numpy(float), result.place, np.nan, axis=0)
         rows = []
         for place in result.ranking[:_LEADERS]:
-            row = {key: values[place] for key, values in cv.overall.items()}
+            row = cv.row(place)
             scores = (with_limits(row, key) for key in ("bar", "auc", "gmean", "f1"))
             rows.append(
                 [label(results.recipes[cv.numbers[place]]), *scores, *map(p_value, p[place])]
@@ -217,8 +221,7 @@ def method(results: Results) -> Section:
     ]
     rows += [["Columns", f"{cohort.X.shape[1]:,}"], ["Splits", schemes[study.scheme]]]
     rows += [[f"Class {new}", f"merges {', '.join(olds)}"] for new, olds in study.merge.items()]
-    views = dict.fromkeys(getattr(recipe, "view", View()) for recipe in results.recipes)
-    for view in filter(lambda view: view.patterns, views):
+    for view in filter(lambda view: view.patterns, _views(results)):
         rows.append([f"View {view.name}", f"{len(view.columns(cohort.feature_names)):,} columns"])
     for key in ("features", "sampler", "classifier"):
         names = dict.fromkeys(recipe.describe()[key] for recipe in results.recipes)

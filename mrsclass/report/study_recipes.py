@@ -134,7 +134,7 @@ def metrics(results: Results) -> Section:
             rows = []
             names = _short_names([results.recipes[cv.numbers[place]] for place in places])
             for name, place in zip(names[:MOST_ROWS], places, strict=False):
-                row = {key: values[place] for key, values in cv.overall.items()}
+                row = cv.row(place)
                 cells = (with_limits(row, key).replace(" ", "\n") for key in _METRICS)
                 rows.append([name, *cells])
             caption = f"{task.name}{positive * (len(task.cases.classes) == 2)}; view: {view}"

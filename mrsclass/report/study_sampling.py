@@ -47,19 +47,17 @@ def rates(results: Results) -> Section:
 def _by_rate(results: Results, result: TaskResult) -> pd.DataFrame:
     cv, rows = result.splits["cv"], []
     for place, recipe in enumerate(results.recipes[n] for n in cv.numbers):
-        if isinstance(recipe, Recipe) and isinstance(recipe.sampler, str):
-            sampler = parse(recipe.sampler)
-            if (
-                rate := 0 if sampler.name == "none" else sampler.parameters.get("rate")
-            ) is not None:
-                row: dict[str, object] = {
-                    "view": recipe.view.name,
-                    "line": recipe.describe()["classifier"],
-                }
-                row |= {"rate": rate, "bar": cv.overall["bar"][place]}
-                for key in ("gmean", "f1"):
-                    row |= {f"{key}{k}": v for k, v in enumerate(cv.by_class[key][place])}
-                rows.append(row)
+        if not isinstance(recipe, Recipe) or not isinstance(recipe.sampler, str):
+            continue
+        sampler = parse(recipe.sampler)
+        rate = 0 if sampler.name == "none" else sampler.parameters.get("rate")
+        if rate is None:
+            continue
+        row: dict[str, object] = {"view": recipe.view.name, "line": recipe.describe()["classifier"]}
+        row |= {"rate": rate, "bar": cv.overall["bar"][place]}
+        for key in ("gmean", "f1"):
+            row |= {f"{key}{k}": v for k, v in enumerate(cv.by_class[key][place])}
+        rows.append(row)
     return pd.DataFrame(rows, columns=None if rows else ["view"])
 
 
