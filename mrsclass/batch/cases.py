@@ -60,6 +60,8 @@ class Case:
         Doubts that are known before it is read.
     override
         The phase and shift that the user set, by the names of `preprocess.Override`.
+    further_files
+        Searches for what `load` reads beyond `files`, such as a manifest row's water scan.
     copy_to
         Where its NIfTI-MRS copy goes, without the extension.
     result
@@ -78,6 +80,7 @@ class Case:
     centre: str = ""
     reasons: tuple[str, ...] = ()
     override: Mapping[str, float] = field(default_factory=dict)
+    further_files: Callable[[], Sequence[Path]] = tuple
     copy_to: Path | None = None
     result: Result | None = None
     protocol: str | None = None

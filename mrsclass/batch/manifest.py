@@ -13,6 +13,7 @@ from mrsclass.batch.cases import Case, Plan, shared_depth
 from mrsclass.batch.joining import read_overrides
 from mrsclass.batch.processed import has_spectra
 from mrsclass.io import Given, naming, read
+from mrsclass.io.discovery import files_read
 from mrsclass.io.table_cases import TE_HEADERS, CaseColumns, known_text, unique_ids
 from mrsclass.io.tables import Table
 
@@ -53,9 +54,8 @@ def manifest_cases(
         values |= {name: float(v[row]) for name, v in numbers.items() if not np.isnan(v[row])}
         load = partial(read, path, water=water, **values)
         who_it_is = (labels[row], groups[row], centres[row])
-        cases.append(
-            Case(ids[row], paths[row], path, tuple(files), load, *who_it_is, override=override)
-        )
+        case = Case(ids[row], paths[row], path, tuple(files), load, *who_it_is, override=override)
+        cases.append(replace(case, further_files=partial(files_read, path, Given(**values))))
     return Plan(cases)
 
 

@@ -1,5 +1,6 @@
 """Unique names: the id of each case, and the file name of its NIfTI-MRS copy."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -54,5 +55,9 @@ def with_copies(plan: Plan, folder: Path) -> Plan:
             name += "+"
         taken |= {name.lower(), f"{name}_ref".lower()}
         cases.append(replace(case, copy_to=folder / name))
-    plan.protect(Path(f"{c.copy_to}{end}.nii.gz") for c in cases for end in ("", "_ref"))
+    copies = [Path(f"{case.copy_to}{end}.nii.gz") for case in cases for end in ("", "_ref")]
+    # The search reads every scan's header, so it is made only if a file would be replaced.
+    if any(map(os.path.exists, copies)):
+        further = (file for case in cases for file in case.further_files())
+        replace(plan, files=(*plan.files, *further)).protect(copies)
     return replace(plan, cases=cases)

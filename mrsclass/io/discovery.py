@@ -180,6 +180,14 @@ def read(
     return scan.read()
 
 
+def files_read(path: Path, given: Given) -> tuple[Path, ...]:
+    """The files of the scan at `path` and of the water scan that `read` finds for it."""
+    try:
+        return _only_scan(path, given).files
+    except ReadError:
+        return ()
+
+
 def _only_scan(path: Path, given: Given) -> Scan:
     file = _existing(path)
     if file.is_dir():

@@ -179,6 +179,20 @@ def test_no_input_is_overwritten(add, clinic, table, cli, tmp_path):
         mc.convert(clinic, nifti=clinic / "copies")
 
 
+def test_copies_never_replace_the_water_scan_that_a_manifest_row_finds(
+    add, clinic, table, tmp_path
+):
+    fid = mc.read(add("made/a.rda", water=True))
+    mc.write_nifti(fid, clinic / "a_act.nii.gz")
+    mc.write_nifti(fid.water, water := clinic / "a_ref.nii.gz")
+    manifest, before = table("case_id,path", "a,clinic/a_act.nii.gz", "b,gone.rda"), water.stat()
+    with pytest.raises(mc.InputError, match=r"a_ref\.nii\.gz is an input"):
+        mc.convert(manifest, nifti=clinic)
+    assert water.stat().st_ino == before.st_ino
+    for _ in range(2):  # An earlier run's copies may be replaced.
+        assert mc.convert(manifest, nifti=tmp_path / "copies").status.tolist() == ["ok", "failed"]
+
+
 def test_bad_usage_and_an_empty_folder(cli, tmp_path):
     assert cli("convert")[0] == 2
     status, _, err = cli("convert", tmp_path, "-o", tmp_path / "s.csv")
