@@ -31,7 +31,9 @@ WidthHz = Annotated[float | None, option("HZ", "For files without it.", min=50, 
 TeMs = Annotated[
     float | None, option("MS", "For files without it.", "--te-ms", "--te", min=0, max=5000)
 ]
-SequenceName = Annotated[str | None, option("NAME", "PRESS or STEAM, for files without it.")]
+SequenceName = Annotated[
+    str | None, option("NAME", "PRESS, STEAM or sLASER, for files without it.")
+]
 AnonymousIds = Annotated[
     bool, typer.Option("--anonymous-ids", help="Use random ids; only the key file has paths.")
 ]
