@@ -5,7 +5,7 @@ An edit belongs to a scan's samples, whatever its id, and lapses if what it over
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,14 @@ from mrsclass.io.tables.roles import known_text, voxel_text
 from mrsclass.io.tables.sidecar import read_sidecar
 from mrsclass.io.tables.table import Table, read_table
 
-_EDITABLE = ("status", "label", "group", "visit", "voxel")
+# Each column that a person may edit, with its field in a `Cohort`.
+_EDITABLE = {
+    "status": "status",
+    "label": "labels",
+    "group": "groups",
+    "visit": "visits",
+    "voxel": "voxels",
+}
 
 
 @dataclass(frozen=True)
@@ -36,12 +43,26 @@ class _Row:
         overrides and labels tables stated.
     """
 
-    cells: Mapping[str, str]
+    cells: Mapping[str, str] = field(default_factory=dict)
     edits: Mapping[str, str] = field(default_factory=dict)
     scan: str = ""
     doubts: Sequence[str] | None = None
     decision: str = ""
     label: str = ""
+
+    def holding(self, now: "_Row") -> dict[str, str]:
+        """Those of the edits that still hold for the row as a later run makes it."""
+        if self.scan not in ("", now.scan):
+            return {}
+        unknown = self.doubts is None
+        seen = unknown or set(now.doubts or ()) <= set(self.doubts or ())
+        labels = (self.label, self.edits.get("label", ""), "")
+        holds = {
+            "label": unknown or _spelt(now.label) in map(_spelt, labels),
+            "status": now.decision in ("", self.decision)
+            and (seen or self.edits.get("status") != "ok"),
+        }
+        return {name: cell for name, cell in self.edits.items() if holds.get(name, True)}
 
 
 @dataclass(frozen=True)
@@ -105,34 +126,73 @@ class EarlierTable:
             known_as = by_scan.get(result.fingerprint, case.shown_id)
             row = self.rows.get(known_as)
             if row and row.scan in ("", result.fingerprint):
-                edits = {n: cell for n, cell in row.edits.items() if _holds(n, row, case, result)}
+                edits = row.holding(_row(case, result))
                 if known_as != case.shown_id and plan.key:
                     edits.pop("group", None)  # It may be a name.
                 if edits == row.edits:
                     lapsed.pop(known_as, None)
                 case = replace(case, edits=edits)
                 case = case if row.doubts is not None else _with_label_of(row, case)
-            if case.edits.get("status", "ok") != "ok":
-                case = case.doubted(Reason("batch.set_aside"))
+            if doubt := _set_aside(case.edits):
+                case = case.doubted(doubt)
             cases.append(case)
-        kept = sum(bool(case.edits) for case in cases)
-        notes = [f"the edits in {kept} rows of the earlier table were kept"] if kept else []
-        if lapsed:
-            notes.append(Reason("batch.edits_dropped", ids=Private(some_of(lapsed))))
+        notes = _notes([case.edits for case in cases], lapsed)
         return replace(plan, cases=cases).noted(*notes)
+
+    def kept_in(self, cohort: Cohort, fingerprint: str) -> Cohort:
+        """The voxels of one file with the edits that still hold, remembered, and notes on them."""
+        rows, lapsed = [], dict.fromkeys(self.rows)
+        for case_id, label, why in zip(cohort.case_ids, cohort.labels, cohort.reasons, strict=True):
+            now = _Row(scan=fingerprint, doubts=_codes(why.each), label=label)
+            earlier = self.rows.get(case_id, _Row())
+            rows.append(replace(now, edits=earlier.holding(now)))
+            if rows[-1].edits == earlier.edits:
+                lapsed.pop(case_id, None)
+        edits, columns = [row.edits for row in rows], cohort.columns()
+        edited: dict[str, Any] = {
+            _EDITABLE[name]: [
+                each.get(name, cell)
+                for each, cell in zip(edits, columns.get(name, [""] * len(cohort)), strict=True)
+            ]
+            for name in set().union(*edits)
+        }
+        cohort = replace(cohort, **edited, notes=(*cohort.notes, *_notes(edits, lapsed)))
+        aside = [_set_aside(each) for each in edits]
+        return _remembered(cohort.doubted(aside), rows)
 
 
 def remembering(cohort: Cohort, plan: CaseList, results: Sequence[Result]) -> Cohort:
     """`cohort` with what a later run needs to find the edits in its table."""
-    columns = {name: cells for name, cells in cohort.columns().items() if name in _EDITABLE}
-    written: dict[str, Any] = {}
-    for place, (case, result) in enumerate(zip(plan.cases, results, strict=True)):
+    return _remembered(cohort, [_row(*pair) for pair in zip(plan.cases, results, strict=True)])
+
+
+def _remembered(cohort: Cohort, rows: Sequence[_Row]) -> Cohort:
+    columns, written = cohort.columns(), {}
+    for place, (case_id, row) in enumerate(zip(cohort.case_ids, rows, strict=True)):
         cells = {name: columns[name][place] if name in columns else "" for name in _EDITABLE}
-        row = _Row(
-            cells, case.edits, result.fingerprint, _doubts(case, result), case.decision, case.label
-        )
-        written[cohort.case_ids[place]] = {k: v for k, v in vars(row).items() if v or k == "doubts"}
+        stored = vars(row) | {"cells": cells}
+        written[case_id] = {k: v for k, v in stored.items() if v or k == "doubts"}
     return replace(cohort, metadata={**cohort.metadata, "written": written})
+
+
+def _row(case: Case, result: Result) -> _Row:
+    doubts = _codes((*result.reasons, *case.reasons))
+    return _Row({}, case.edits, result.fingerprint, doubts, case.decision, case.label)
+
+
+def _codes(reasons: Iterable[Reason]) -> list[str]:
+    return sorted({reason.code for reason in reasons})
+
+
+def _set_aside(edits: Mapping[str, str]) -> Reason | None:
+    return None if edits.get("status", "ok") == "ok" else Reason("batch.set_aside")
+
+
+def _notes(kept: Sequence[Mapping[str, str]], lapsed: Mapping[str, None]) -> Iterator[str]:
+    if count := sum(map(bool, kept)):
+        yield f"the edits in {count} rows of the earlier table were kept"
+    if lapsed:
+        yield Reason("batch.edits_dropped", ids=Private(some_of(lapsed)))
 
 
 def _with_label_of(row: _Row, case: Case) -> Case:
@@ -142,19 +202,6 @@ def _with_label_of(row: _Row, case: Case) -> Case:
     if not case.label:
         return replace(case, edits={**case.edits, "label": row.label})
     return case.doubted(Reason("batch.labelled_before", earlier=row.label, stated=case.label))
-
-
-def _holds(name: str, row: _Row, case: Case, result: Result) -> bool:
-    if name == "label":
-        return _spelt(case.label) in (_spelt(row.label), _spelt(row.edits[name]), "")
-    if name != "status":
-        return True
-    seen = row.doubts is None or set(_doubts(case, result)) <= set(row.doubts)
-    return case.decision in ("", row.decision) and (seen or row.edits[name] != "ok")
-
-
-def _doubts(case: Case, result: Result) -> list[str]:
-    return sorted({reason.code for reason in (*result.reasons, *case.reasons)})
 
 
 def _derived(table: Table, ids: list[str]) -> dict[str, _Row]:

@@ -1,7 +1,7 @@
 """Cases with named blocks of features."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from mrsclass.core.columns import (
     text_column,
 )
 from mrsclass.core.errors import InputError
+from mrsclass.core.reason import Reason
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -259,6 +260,16 @@ class Cohort:
         unused = {name: cells[rows] for name, cells in self.unused_columns.items()}
         blocks = [block.select(rows) for block in self.blocks]
         return replace(self, **chosen, blocks=blocks, unused_columns=unused)
+
+    def doubted(self, doubts: Iterable[Reason | None]) -> "Cohort":
+        """With a further reason for each case that has one. Such a case is not ``ok``."""
+        pairs = list(zip(self.reasons, doubts, strict=True))
+        review = (self.status == "ok") & np.array([bool(doubt) for _, doubt in pairs], bool)
+        return replace(
+            self,
+            status=np.where(review, "review", self.status),
+            reasons=[(*stated.each, doubt) if doubt else stated for stated, doubt in pairs],
+        )
 
     def for_learning(self) -> "Cohort":
         """The labelled ``ok`` cases but for reference voxels, with `notes` that count the others.

@@ -61,13 +61,8 @@ def harmonised(cohort: Cohort, reference: Acquisition | str) -> Cohort:
         if block.kind == "spectrum":
             blocks[place] = harmonised_block(block, reference)
             unknown |= block.present & np.isnan(block.frequency_mhz)
-    doubt = (Reason("harmonising.unknown_field"),)
-    return replace(
-        cohort,
-        blocks=blocks,
-        status=np.where(unknown & (cohort.status == "ok"), "review", cohort.status),
-        reasons=[r.each + doubt * int(u) for r, u in zip(cohort.reasons, unknown, strict=True)],
-    )
+    doubt = Reason("harmonising.unknown_field")
+    return replace(cohort, blocks=blocks).doubted([doubt if each else None for each in unknown])
 
 
 def harmonised_block(block: Block, reference: Acquisition) -> Block:

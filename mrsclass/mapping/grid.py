@@ -1,5 +1,6 @@
 """A reconstructed MRSI grid, whose voxels are handed out as single scans."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,6 +46,12 @@ class Grid:
                 "convert the grid again with spec2nii"
             )
         return cls(path, space, blank, contents, given)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the samples, which a copy with its axes in another order shares."""
+        samples = np.sort(np.abs(self.contents.samples[:, :, :, 0]), axis=None).tobytes()
+        return hashlib.blake2s(samples, digest_size=5).hexdigest()
 
     def voxel(self, cell: int) -> Fid:
         """The scan of one voxel; one of zeros if its samples are no numbers."""

@@ -30,6 +30,8 @@ class Maps(Mapping[str, Array]):
         The MR image in the planes of `Space.as_viewed`.
     inputs
         The files that were read.
+    fingerprint
+        That of the grid's samples.
     """
 
     space: Space
@@ -39,6 +41,7 @@ class Maps(Mapping[str, Array]):
     model: Model | None
     background: Array | None
     inputs: tuple[PathLike | None, ...]
+    fingerprint: str
 
     def __getitem__(self, name: str) -> Array:
         values = self._figures[name]

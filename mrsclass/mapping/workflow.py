@@ -1,13 +1,12 @@
 """From a grid's file to its maps."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from mrsclass.core import Array, Cohort, Fid, InputError, PathLike, Reason
+from mrsclass.core import Array, Fid, InputError, PathLike, Reason
 from mrsclass.io.scanners.record import HeaderDefaults
 from mrsclass.mapping.extent import extent_of, measure_peaks
 from mrsclass.mapping.grid import Grid
@@ -80,34 +79,20 @@ def map_grid(
     labels = [(mask_labels or {}).get(mark, str(mark)) for mark in marks.flat[cells].tolist()]
     indices = np.column_stack(np.unravel_index(cells, space.shape))
     cohort = settled(fitted.cohort, indices, fitted.placements, own_lipid.flat[cells])
-    cohort = _identified(cohort, scans, indices, patient, doubts.flat[cells])
-    cohort = replace(cohort, labels=None if mask is None else labels)
+    group = patient or f"grid-{scans.fingerprint}"
+    cohort = replace(
+        cohort.doubted(doubts.flat[cells]),
+        case_ids=[f"{group}/{x}_{y}_{z}" for x, y, z in indices],
+        groups=group,
+        sources=scans.path.name,
+        labels=None if mask is None else labels,
+    )
     fitted = replace(fitted, cohort=cohort)
     if trained is not None:
         fitted = compared_with_own_brain(fitted, trained)
-    return Maps(space, cells, doubts, fitted, trained, background, inputs)
+    return Maps(space, cells, doubts, fitted, trained, background, inputs, scans.fingerprint)
 
 
 def _with_water(scans: Grid, reference: Grid, cells: Array, cell: int) -> Fid:
     water = reference.voxel(cells[cell])
     return replace(scans.voxel(cell), water=water if water.data.any() else None)
-
-
-def _identified(
-    cohort: Cohort, grid: Grid, indices: Array, patient: str | None, doubts: Array
-) -> Cohort:
-    """With ids, one patient, and what each voxel's place casts on it."""
-    # Sorted, so that a copy with its axes in another order is the same patient's.
-    samples = np.sort(np.abs(grid.contents.samples[:, :, :, 0]), axis=None).tobytes()
-    group = patient or f"grid-{hashlib.blake2s(samples, digest_size=5).hexdigest()}"
-    doubted = doubts.astype(bool)
-    return replace(
-        cohort,
-        case_ids=[f"{group}/{x}_{y}_{z}" for x, y, z in indices],
-        groups=group,
-        sources=grid.path.name,
-        status=np.where(doubted & (cohort.status == "ok"), "review", cohort.status),
-        reasons=[
-            (*r.each, *filter(None, [d])) for r, d in zip(cohort.reasons, doubts, strict=True)
-        ],
-    )

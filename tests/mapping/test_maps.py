@@ -8,6 +8,7 @@ import pytest
 import mrsclass as mc
 from mrsclass import simulation
 from mrsclass.batch import spectra_cohort
+from mrsclass.core import Reason
 from mrsclass.mapping.own_brain import compared_with_own_brain
 from mrsclass.mapping.voxels import Verdict
 from mrsclass.simulation.head import TISSUES
@@ -77,6 +78,28 @@ def test_a_second_run_keeps_edits_and_drops_stale_maps(marked, write_grid, model
     voxels = mc.read_cohort(table)
     assert (voxels.class_counts, len(set(voxels.groups))) == ({"LGG": 1}, 1)
     assert not list(folder.glob("p_*"))
+
+
+def test_an_edit_lapses_with_a_new_doubt_or_another_grid(marked, write_grid, tmp_path, cli):
+    grid, table = write_grid(tmp_path / "g.nii", marked[0], AFFINE), tmp_path / "m" / "voxels.csv"
+    maps = mc.map(grid, patient="P")
+
+    def saved_with(*doubts):
+        voxels = maps.voxels
+        for doubt in doubts:
+            voxels = voxels.doubted([doubt, *[None] * 11])
+        replace(maps, fitted=replace(maps.fitted, cohort=voxels)).save(table.parent)
+        return mc.read_cohort(table).status[:2].tolist()
+
+    old, new = Reason("fitting.assumed_te", te_ms=30), Reason("fitting.water_suppressed")
+    assert saved_with(old) == ["review", "ok"]
+    table.write_text(table.read_text().replace(",ok,", ",failed,", 1).replace(",review,", ",ok,"))
+    assert saved_with(old) == saved_with(old) == ["ok", "failed"]
+    assert saved_with(old, new) == ["review", "failed"]
+    other = write_grid(tmp_path / "g.nii", 2 * marked[0], AFFINE)
+    _, said, _ = cli("map", other, "--patient", "P", "-o", table.parent)
+    assert "were not kept" in said
+    assert set(mc.read_cohort(table).status) == {"ok"}
 
 
 def test_the_voxels_of_several_grids_make_one_labelled_table(marked, write_grid, tmp_path):

@@ -35,7 +35,7 @@ def run(
     """Map the metabolites of an MRSI grid and, with a model, its classes."""
     from mrsclass import mapping
     from mrsclass.cli.batch_output import printable
-    from mrsclass.report.pages.map_files import claim_maps
+    from mrsclass.report.pages.map_files import claim_maps, write_maps
 
     claim_maps(output, (grid, water, model, image, mask, basis))
     maps = mapping.map(
@@ -53,8 +53,8 @@ def run(
         scheduler=scheduler,
         progress=True,
     )
-    maps.save(output)
-    for line in (maps.summary, *(f"Note: {note}" for note in maps.notes)):
+    notes = (*maps.notes, *write_maps(maps, output))
+    for line in (maps.summary, *(f"Note: {note}" for note in notes)):
         typer.echo(printable(line))
     typer.echo(f"Wrote {len(maps)} maps, voxels.csv and {output / 'map.html'}")
 
