@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
-from itertools import cycle, product
+from itertools import cycle, product, starmap
 from math import prod
 from typing import Any
 
@@ -59,7 +59,16 @@ def recipes_of(study: Study, blocks: Sequence[Block]) -> tuple[list[Recipe | Sta
     def recipe(view: View, features: Any, sampler: Any, classifier: Any) -> Recipe:
         return Recipe("all" if view in bare else features, sampler, classifier, view)
 
-    recipes: list[Recipe | Stack] = [recipe(*choices) for choices in product(*axes)]
+    unbagged = _unbagged(study, subsets)
+    recipes: list[Recipe | Stack] = [
+        one
+        for one in starmap(recipe, product(*axes))
+        if not (one.view.name in unbagged and one.describe()["classifier"].startswith("bag-"))
+    ]
+    if len(recipes) < count:
+        notes.append(
+            f"the study bags no classifier on the subset {' or '.join(map(repr, unbagged))}"
+        )
     for f, s, learners in product(study.features, samplers, stacks):
         members = tuple(recipe(view, f, s, c) for view, c in zip(views, cycle(learners)))
         recipes.append(Stack(members, study.stack_classifier))
@@ -74,6 +83,12 @@ def _views(study: Study, blocks: Sequence[Block]) -> list[View]:
     for view in views:
         view.locate(blocks)
     return views or block_views(blocks)
+
+
+def _unbagged(study: Study, subsets: Sequence[View]) -> list[str]:
+    """The subsets beside `bagged_subsets`; none if the table has none of those."""
+    others = [view.name for view in subsets if view.name not in study.bagged_subsets]
+    return others if len(others) < len(subsets) else []
 
 
 def _samplers(study: Study) -> tuple[list[Any], list[str]]:

@@ -41,6 +41,7 @@ class Study:
     test_share: float = 0.1
     permutations: int = 0
     subsets: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    bagged_subsets: Sequence[str] = ()
     metabolites: Sequence[str] = ()
     views: str | Sequence[str] = ()
     stacks: Sequence[Sequence[str]] = ()
@@ -77,6 +78,7 @@ class Study:
             ),
             ("merge", _named_lists(self.merge), 'new classes, as in AGG = ["GBM", "MET"]'),
             ("subsets", _named_lists(self.subsets), 'patterns, as in glcm = ["*_glcm_*"]'),
+            ("bagged_subsets", _texts(self.bagged_subsets), 'a list of subsets, as in ["glcm"]'),
             ("metabolites", _texts(self.metabolites), 'a list of names, as in ["mI", "tCr"]'),
             ("views", self.views == "auto" or _texts(self.views), '"auto" or a list of prefixes'),
             ("stacks", _lists_of_text(self.stacks), 'lists of classifiers, as in [["svm"]]'),

@@ -18,8 +18,24 @@ def test_a_copy_of_a_built_in_study_is_that_study(name, quick, tmp_path):
     study = study.changed(samplers=[s for s in study.samplers if s != "variants:*"])
     names = [f"{view}_original_{kind}_x" for view in "ab" for kind in ("glcm", "shape")]
     recipes, _ = recipes_of(study, mc.Cohort(np.ones((1, 4)), feature_names=names).blocks)
-    sizes = {"interpret": 144, "paediatric": 25, "oversamplers": 189, "ensembles": 52}
+    sizes = {"interpret": 144, "paediatric": 25, "oversamplers": 189, "ensembles": 39}
     assert len(recipes) == sizes.get(name, 36)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "settings", "bagged"),
+    [
+        (["glcm", "shape"], {}, {"texture"}),
+        (["glcm", "shape"], {"bagged_subsets": []}, {"texture", "unfiltered"}),
+        (["shape"], {}, {"unfiltered"}),
+        (["ngtdm"], {}, {"all"}),
+    ],
+)
+def test_texture_alone_is_bagged_where_the_table_has_it(kinds, settings, bagged):
+    cohort = mc.Cohort(np.ones((1, len(kinds))), feature_names=[f"original_{k}_x" for k in kinds])
+    recipes, notes = recipes_of(Study.load("ensembles").changed(**settings), cohort.blocks)
+    assert {r.view.name for r in recipes if r.classifier.startswith("bag-")} == bagged
+    assert any("bags no" in note for note in notes) == (bagged == {"texture"})
 
 
 def test_quick_shrinks_repeats_and_ensembles():
