@@ -26,7 +26,8 @@ def calibrated(
     unseen = np.concatenate(
         [learn_margins(cases.take(train), weights[train])(cases.X[test]) for train, test in splits]
     )
-    scale = unseen.std() or 1.0
+    shares = np.repeat(weights[held], unseen.shape[1])
+    scale = np.sqrt(np.cov(unseen.ravel(), aweights=shares, ddof=0)) or 1.0
     with quietly():
         fit = LogisticRegression().fit(unseen / scale, cases.codes[held], weights[held])
     return Softmax(Chain((margins, Affine(fit.coef_.T / scale, fit.intercept_))))

@@ -1,6 +1,5 @@
 """Fitted classifiers, ours and other libraries', as predictors that need only NumPy."""
 
-import json
 from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
@@ -103,25 +102,6 @@ def _gradient_boosting(fitted: Any) -> Predictor:
         _decision_tree(tree, outputs[k]) for row in fitted.estimators_ for k, tree in enumerate(row)
     ]
     return _boosted(trees, _at_zero(fitted), fitted.n_features_in_)
-
-
-def xgboost_trees(fitted: Any) -> Predictor:
-    """XGBoost's XGBClassifier."""
-    document = json.loads(fitted.get_booster().save_raw("json"))
-    model = document["learner"]["gradient_booster"]["model"]
-    left, right, feature, limits = (
-        np.concatenate([tree[name] for tree in model["trees"]])
-        for name in ("left_children", "right_children", "split_indices", "split_conditions")
-    )
-    sizes = [len(tree["left_children"]) for tree in model["trees"]]
-    roots = np.cumsum([0, *sizes[:-1]])
-    outputs = np.eye(max(model["tree_info"]) + 1)[np.repeat(model["tree_info"], sizes)]
-    # A leaf keeps its value where a split keeps its limit, and a case at the limit goes right.
-    limits, start = limits.astype(np.float32), np.repeat(roots, sizes)
-    below = np.nextafter(limits, np.float32(-np.inf))
-    trees = [_tree(feature, below, left + start, right + start, limits[:, None] * outputs, roots)]
-    features = fitted.n_features_in_
-    return _boosted(trees, fitted.predict(np.zeros((1, features)), output_margin=True), features)
 
 
 def _linear(fitted: Any) -> Predictor:

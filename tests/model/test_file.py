@@ -29,8 +29,6 @@ RECIPES = [
 @pytest.mark.parametrize("classes", [("LGG", "MET"), ("GBM", "LGG", "MEN")], ids=len)
 @pytest.mark.parametrize("recipe", RECIPES, ids=str)
 def test_a_stored_recipe_predicts_as_the_live_one(recipe, classes, adults, fresh, tmp_path):
-    if recipe.classifier == "xgb":
-        pytest.importorskip("xgboost")
     cases = LabelledCases.of(adults.select(np.flatnonzero(np.isin(adults.labels, classes))[:45]))
     fitted = recipe.fit(cases)
     archive.write_archive(tmp_path / "m", freeze(fitted, cases.X))

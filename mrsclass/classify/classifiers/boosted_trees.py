@@ -1,22 +1,18 @@
 """Boosted trees: SAMME with and without undersampling, and three kinds of gradient boosting."""
 
-from importlib.util import find_spec
-
 import numpy as np
 
-from mrsclass.classify import freezing
 from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.cases import TrainingSet
-from mrsclass.classify.library import seed_from
 from mrsclass.classify.solvers.boosting import boost_gradients, boost_samme
 from mrsclass.classify.solvers.forests import tree_seeds
 from mrsclass.classify.solvers.splits import BINNED, SQUARES, UNLIMITED, TreeRule
 from mrsclass.core.arrays import Array
-from mrsclass.core.errors import MissingExtraError
 from mrsclass.predictors import Predictor
 from mrsclass.predictors.trees import single
 
 _HISTOGRAM_LEAVES = 31
+_XGBOOST_BINS = 256
 
 
 class _BoostedStumps(Classifier):
@@ -93,8 +89,14 @@ class HistogramBoosting(Classifier):
     random_state: int | None = 0
 
     def _learn(self, cases: TrainingSet, weights: Array, rng: np.random.Generator) -> Predictor:
-        depth, least = int(self.max_depth or UNLIMITED), int(self.min_samples_leaf)
-        rule = TreeRule(SQUARES, BINNED, depth=depth, leaves=_HISTOGRAM_LEAVES, least_cases=least)
+        rule = TreeRule(
+            SQUARES,
+            BINNED,
+            depth=int(self.max_depth or UNLIMITED),
+            leaves=_HISTOGRAM_LEAVES,
+            least_cases=int(self.min_samples_leaf),
+            least_mass=1e-3,
+        )
         seeds = np.zeros(self.n_estimators * cases.targets.shape[1], np.int64)
         edges = _upper_edges(cases.X, weights, self.max_bins)
         return boost_gradients(edges, cases, weights, rule, seeds, self.learning_rate)
@@ -102,23 +104,34 @@ class HistogramBoosting(Classifier):
 
 def _upper_edges(X: Array, weights: Array, bins: int) -> Array:
     """Each value's bin edge: midway to the next value or, if those are too many, a quantile."""
-    order = np.argsort(X, axis=0)
-    edged = np.empty_like(X)
-    for feature, rising in enumerate(np.take_along_axis(X, order, axis=0).T):
-        low, high = rising[:-1], rising[1:]
-        edges = ((low + high) / 2)[high > low]
-        if len(edges) >= bins:
-            summed = np.cumsum(weights[order[:, feature]])
-            levels = np.linspace(0, 1, bins + 1)[1:-1] * summed[-1]
-            below, above = (rising[summed.searchsorted(levels * f)] for f in (1 - 1e-12, 1 + 1e-12))
-            edges = (below + above) / 2
+    edged = (X + _next_values(X)) / 2
+    for feature in _crowded(X, bins):
+        order = np.argsort(X[:, feature])
+        rising, summed = X[order, feature], np.cumsum(weights[order])
+        levels = np.linspace(0, 1, bins + 1)[1:-1] * summed[-1]
+        below, above = (rising[summed.searchsorted(levels * f)] for f in (1 - 1e-12, 1 + 1e-12))
+        edges = (below + above) / 2
         edged[:, feature] = np.append(edges, np.inf)[edges.searchsorted(X[:, feature])]
     return edged
 
 
+def _next_values(X: Array) -> Array:
+    """For each value the next larger one in its column, or infinity."""
+    order = np.argsort(X, axis=0)
+    rising, following = np.take_along_axis(X, order, axis=0), np.full_like(X, np.inf)
+    following[:-1] = np.where(rising[1:] > rising[:-1], rising[1:], np.inf)
+    np.put_along_axis(rising, order, np.minimum.accumulate(following[::-1])[::-1], axis=0)
+    return rising
+
+
+def _crowded(X: Array, bins: int) -> Array:
+    """The columns that have more distinct values than `bins`."""
+    return np.flatnonzero((np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0) >= bins)
+
+
 @parameters
 class XgBoost(Classifier):
-    """XGBoost, from the ``xgboost`` extra."""
+    """Chen and Guestrin's regularised boosting, with the defaults of the XGBoost library."""
 
     n_estimators: int = 200
     learning_rate: float = 0.3
@@ -126,21 +139,25 @@ class XgBoost(Classifier):
     balanced: bool = False
     random_state: int | None = 0
 
-    def check_parameters(self, owner: str) -> None:
-        super().check_parameters(owner)
-        if find_spec("xgboost") is None:
-            raise MissingExtraError.for_extra("xgboost", "the classifier xgb")
+    @property
+    def weighs_as_repeats(self) -> bool:
+        return not self.balanced
 
     def _learn(self, cases: TrainingSet, weights: Array, rng: np.random.Generator) -> Predictor:
-        from xgboost import XGBClassifier
+        depth = int(self.max_depth or UNLIMITED)
+        rule = TreeRule(SQUARES, BINNED, depth=depth, least_mass=1.0, ridge=1.0)
+        seeds = np.zeros(self.n_estimators * cases.targets.shape[1], np.int64)
+        edges = _edges_below_cuts(single(cases.X), weights)
+        return boost_gradients(edges, cases, weights, rule, seeds, self.learning_rate)
 
-        solver = XGBClassifier(
-            n_estimators=self.n_estimators,
-            learning_rate=self.learning_rate,
-            max_depth=self.max_depth or 0,
-            n_jobs=1,
-            random_state=seed_from(rng),
-        )
-        return freezing.xgboost_trees(
-            solver.fit(single(cases.X), cases.codes, sample_weight=weights)
-        )
+
+def _edges_below_cuts(X: Array, weights: Array) -> Array:
+    """Each value's bin edge: just below the next value or, if those are too many, a quantile."""
+    cuts = _next_values(X)
+    for feature in _crowded(X, _XGBOOST_BINS):
+        values, kinds = np.unique(X[:, feature], return_inverse=True)
+        summed = np.cumsum(np.bincount(kinds, weights))
+        levels = np.linspace(summed[0], summed[-2], _XGBOOST_BINS + 1)[1:-1]
+        chosen = values[summed.searchsorted(levels, "right")]
+        cuts[:, feature] = np.append(chosen, np.inf)[chosen.searchsorted(X[:, feature], "right")]
+    return np.nextafter(cuts, np.float32(-np.inf))

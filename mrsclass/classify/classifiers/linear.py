@@ -1,10 +1,10 @@
-"""Penalised linear classifiers, fitted by scikit-learn."""
+"""Penalised linear classifiers."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from mrsclass.classify.base import Classifier, parameters
@@ -12,6 +12,8 @@ from mrsclass.classify.calibration import calibrated
 from mrsclass.classify.cases import TrainingSet
 from mrsclass.classify.freezing import linear_margins
 from mrsclass.classify.library import quietly, seed_from
+from mrsclass.classify.solvers.descent import descend
+from mrsclass.classify.solvers.splits import UNLIMITED
 from mrsclass.core.arrays import Array
 from mrsclass.core.errors import InputError
 from mrsclass.predictors import Affine, Predictor, Softmax
@@ -74,11 +76,20 @@ class Sgd(Classifier):
     random_state: int | None = 0
 
     def _learn(self, cases: TrainingSet, weights: Array, rng: np.random.Generator) -> Predictor:
-        solver = SGDClassifier(
-            loss="log_loss",
-            penalty="elasticnet",
-            alpha=self.alpha,
-            l1_ratio=self.l1_ratio,
-            random_state=seed_from(rng),
-        )
-        return calibrated(partial(_margins, solver), cases, weights, rng)
+        seeds = _shuffling_seeds(seed_from(rng), cases.n_classes)
+        return calibrated(partial(self._margins, seeds), cases, weights, rng)
+
+    def _margins(self, seeds: list[int], cases: TrainingSet, weights: Array) -> Predictor:
+        alpha, l1_ratio = float(self.alpha), float(self.l1_ratio)
+        found = [
+            descend(cases.centred, 2 * own - 1, weights, alpha, l1_ratio, seed)
+            for own, seed in zip(cases.targets.T, seeds, strict=True)
+        ]
+        slopes, offset = map(np.array, zip(*found, strict=True))
+        return Affine(slopes.T, offset - slopes @ cases.centre)
+
+
+def _shuffling_seeds(seed: int, classes: int) -> list[int]:
+    """Those that scikit-learn derives from a random state, one for each class against the rest."""
+    own = [seed] if classes == 2 else np.random.RandomState(seed).randint(UNLIMITED, size=classes)
+    return [int(np.random.RandomState(one).randint(UNLIMITED, size=2)[1]) for one in own]

@@ -37,6 +37,10 @@ class Svm(Classifier):
     def gives_probabilities(self) -> bool:
         return self.probability
 
+    @property
+    def weighs_as_repeats(self) -> bool:
+        return self.kernel == "linear" and not self.balanced
+
     def _learn(self, cases: TrainingSet, weights: Array, rng: np.random.Generator) -> Predictor:
         if self.probability:
             return calibrated(self._margins, cases, weights, rng)

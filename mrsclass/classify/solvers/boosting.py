@@ -73,7 +73,8 @@ def boost_gradients(
 ) -> Predictor:
     """Trees on `X` that descend the cross-entropy, one per round and column of logits.
 
-    Every leaf takes a Newton step. Binned trees also weigh their splits by the curvature.
+    Every leaf takes a Newton step. Binned trees also weigh their splits by the curvature. Those
+    with a ridge are XGBoost's, which doubles the curvature if there are more than two classes.
     """
     truth, priors = np.ascontiguousarray(cases.targets.T), np.log(cases.members @ weights)
     start = priors if len(truth) > 1 else np.diff(priors)
@@ -82,7 +83,7 @@ def boost_gradients(
     rate *= 1 if binned or len(truth) == 1 else 1 - 1 / len(truth)
     logits = np.repeat(start[:, None], len(cases), axis=1)
     _descend(trees, SortedFeatures.of(X), truth, logits, weights, rule, seeds, float(rate))
-    summed = trees.total(len(seeds), single_precision=not binned)
+    summed = trees.total(len(seeds), single_precision=X.dtype == np.float32)
     return Softmax(Chain((summed, Affine(np.eye(len(truth)), start))))
 
 
@@ -99,10 +100,12 @@ def _descend(
 ) -> None:
     outputs, cases, binned = len(truth), len(weights), rule.thresholds == BINNED
     codes, slopes, bends = np.zeros(cases, np.int64), np.empty_like(truth), np.empty_like(truth)
+    ridge = rule.ridge + 1e-15
     for number in range(len(seeds)):
         k = number % outputs
         if k == 0:
             _derivatives(logits, truth, weights, binned, slopes, bends)
+            bends *= 2 if rule.ridge and outputs > 1 else 1
         targets = Targets(codes, slopes[k], bends[k] if binned else weights)
         grow_tree(trees, number, data, targets, rule, seeds[number])
         root, end = trees.starts[number], trees.starts[number + 1]
@@ -113,7 +116,8 @@ def _descend(
             bend[leaves[case] - root] += bends[k, case]
         for node in range(end - root):
             trees.values[root + node, :] = 0
-            trees.values[root + node, k] = rate * slope[node] / (bend[node] + 1e-15)
+            if bend[node] >= rule.least_mass or node > 0:
+                trees.values[root + node, k] = rate * slope[node] / (bend[node] + ridge)
         for case in range(cases):
             logits[k, case] += trees.values[leaves[case], k]
 

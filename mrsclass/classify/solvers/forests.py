@@ -7,14 +7,16 @@ import numpy as np
 from mrsclass.classify.cases import TrainingSet
 from mrsclass.classify.library import seed_from
 from mrsclass.classify.solvers import compiled, inlined
+from mrsclass.classify.solvers.screening import screen_features
 from mrsclass.classify.solvers.splits import (
+    RANDOM,
     SQUARES,
     UNLIMITED,
     SortedFeatures,
     Targets,
     TreeRule,
-    Workspace,
     find_split,
+    has_one_sum,
     merit,
     workspace,
 )
@@ -133,13 +135,26 @@ def grow_tree(
     work = workspace(features, cases, trees.values.shape[1], seed)
     rows = np.flatnonzero(targets.masses).astype(np.uint32)
     root, by_gain = trees.starts[number], rule.leaves < UNLIMITED
+    total, screened = work.total, rule.features >= features and rule.thresholds != RANDOM
+    screened &= has_one_sum(rule, len(total))
     # A node is its number, its stretch of `rows`, its depth and its known constant features.
     unexamined, splittable, count = [(root, 0, len(rows), 0, 0)], [(0, 0, 0, 0, 0)][:0], root + 1
     while unexamined or (splittable and count - root < 2 * rule.leaves - 1):
         if unexamined and (by_gain or not splittable):
             node, start, end, depth, known = unexamined.pop()
-            known = _examine(trees, node, data, targets, rule, work, rows[start:end], depth, known)
-            if known >= 0:
+            own = rows[start:end]
+            sums = _tally(targets, own, total)
+            _make_leaf(trees, node, total, sums[1])
+            to_beat = _merit_unsplit(rule, total, sums)
+            if not _may_split(rule, to_beat, sums[1], end - start, depth):
+                continue
+            if screened:
+                screen_features(data.order, targets, rule, own, sums, work.bounds)
+            split, known = find_split(data, targets, rule, work, own, sums, known)
+            gains = rule.criterion != SQUARES or split.merit > to_beat * (1 + 1e-13)
+            if split.feature >= 0 and gains:
+                trees.feature[node], trees.threshold[node] = split.feature, split.threshold
+                trees.gains[node] = max(split.merit - to_beat, 0.0)
                 splittable.append((node, start, end, depth, 0 if by_gain else known))
             continue
         chosen = 0
@@ -180,31 +195,14 @@ def _make_leaf(trees: GrownTrees, node: int, total: Array, whole: float) -> None
 
 
 @inlined
-def _examine(
-    trees: GrownTrees,
-    node: int,
-    data: SortedFeatures,
-    targets: Targets,
-    rule: TreeRule,
-    work: Workspace,
-    rows: Array,
-    depth: int,
-    known: int,
-) -> int:
-    """Make `node` a leaf that notes its best split; −1 if it has none, else its constants."""
-    amount, whole = _tally(targets, rows, work.total)
-    total = work.total
-    _make_leaf(trees, node, total, whole)
-    squares = rule.criterion == SQUARES
-    unsplit = (
-        amount * amount / whole if squares else merit(rule.criterion, total, total, whole, whole)
-    )
-    pure = not squares and -unsplit <= np.finfo(np.float64).eps * whole
-    if pure or depth >= rule.depth or len(rows) < 2 * rule.least_cases:
-        return -1
-    split, known = find_split(data, targets, rule, work, rows, (amount, whole), known)
-    if split.feature < 0 or (squares and split.merit <= unsplit * (1 + 1e-13)):
-        return -1
-    trees.feature[node], trees.threshold[node] = split.feature, split.threshold
-    trees.gains[node] = max(split.merit - unsplit, 0.0)
-    return known
+def _merit_unsplit(rule: TreeRule, total: Array, sums: tuple[float, float]) -> float:
+    amount, whole = sums
+    by_class = merit(rule.criterion, total, total, whole, whole)
+    return amount * amount / (whole + rule.ridge) if rule.criterion == SQUARES else by_class
+
+
+@inlined
+def _may_split(rule: TreeRule, unsplit: float, whole: float, count: int, depth: int) -> bool:
+    pure = rule.criterion != SQUARES and -unsplit <= np.finfo(np.float64).eps * whole
+    small = count < 2 * rule.least_cases or whole < 2 * rule.least_mass
+    return not (pure or small or depth >= rule.depth)

@@ -17,8 +17,6 @@ UNLIMITED = 2**31 - 1
 
 # Single-precision values closer than this count as equal.
 _GAP = 1e-7
-# A bin of a boosted tree needs this much curvature to be split off.
-_LEAST_BINNED_MASS = 1e-3
 
 
 class SortedFeatures(NamedTuple):
@@ -38,7 +36,10 @@ class SortedFeatures(NamedTuple):
 
 
 class TreeRule(NamedTuple):
-    """How a tree is grown. `thresholds` lie midway, at random, or at the edge of a bin."""
+    """How a tree is grown. `thresholds` lie midway, at random, or at the edge of a bin.
+
+    For `SQUARES`, `ridge` is a mass that each leaf has besides that of its cases.
+    """
 
     criterion: int = GINI
     thresholds: int = BEST
@@ -46,6 +47,8 @@ class TreeRule(NamedTuple):
     depth: int = UNLIMITED
     leaves: int = UNLIMITED
     least_cases: int = 1
+    least_mass: float = 1e-300
+    ridge: float = 0.0
 
 
 class Targets(NamedTuple):
@@ -69,7 +72,10 @@ class NodeSplit(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """Arrays that all nodes of a tree share. `left` and `total` hold masses by class."""
+    """Arrays that all nodes of a tree share. `left` and `total` hold masses by class.
+
+    No split of the node on a feature has a squared contrast above that feature's `bounds`.
+    """
 
     state: Array
     pool: Array
@@ -80,6 +86,7 @@ class Workspace(NamedTuple):
     running: Array
     left: Array
     total: Array
+    bounds: Array
 
 
 @compiled
@@ -95,11 +102,12 @@ def workspace(features: int, cases: int, classes: int, seed: int) -> Workspace:
         np.empty((2, cases)),
         np.zeros(classes),
         np.zeros(classes),
+        np.full(features, np.inf),
     )
 
 
 @inlined
-def _draw(state: Array, below: int) -> Any:
+def draw(state: Array, below: int) -> Any:
     """Marsaglia's 32-bit xorshift, without its top bit, modulo `below`."""
     bits = np.int64(state[0])
     bits ^= (bits << 13) & 0xFFFFFFFF
@@ -127,6 +135,18 @@ def merit(criterion: int, left: Array, total: Array, mass: float, whole: float) 
     rest = whole - mass
     on_right = rest * _impurity(criterion, left, total, rest, True) if rest > 0 else 0.0
     return -on_right - mass * _impurity(criterion, left, total, mass, False)
+
+
+@inlined
+def are_many(count: int, cases: int) -> bool:
+    """Whether a pass over all `cases` in their order is quicker than sorting `count` of them."""
+    return count * count > 6 * cases
+
+
+@inlined
+def _mark(inside: Array, rows: Array, mark: int) -> None:
+    for at in range(len(rows)):
+        inside[rows[at]] = mark
 
 
 @inlined
@@ -188,6 +208,12 @@ def _merit_at(
 
 
 @inlined
+def has_one_sum(rule: TreeRule, classes: int) -> bool:
+    """Whether splits rank as their contrast does, so that most are dismissed without a score."""
+    return rule.criterion == SQUARES or (rule.criterion == GINI and classes == 2)
+
+
+@inlined
 def _scan(
     values: Array,
     feature: int,
@@ -200,10 +226,9 @@ def _scan(
 ) -> NodeSplit:
     """`best`, or a better split between two of the ordered cases."""
     (amount, whole), left, binned = sums, work.left, rule.thresholds == BINNED
-    gap, least_mass = (0.0, _LEAST_BINNED_MASS) if binned else (_GAP, 1e-300)
-    # With one sum to follow, most thresholds are dismissed without a division.
-    one_sum = rule.criterion == SQUARES or (rule.criterion == GINI and len(left) == 2)
-    part = mass = 0.0
+    gap, least_mass = 0.0 if binned else _GAP, rule.least_mass + rule.ridge
+    one_sum = has_one_sum(rule, len(left))
+    part, mass, whole = 0.0, rule.ridge, whole + 2 * rule.ridge
     for at in range(count):
         part += targets.amounts[work.ordered[at]]
         mass += targets.masses[work.ordered[at]]
@@ -247,28 +272,32 @@ def find_split(
     many are known to be so afterwards.
     """
     values, order, place = data
-    state, pool, constant, inside, ordered, places, _, _, _ = work
+    state, pool, constant, inside, ordered, places, _, _, _, bounds = work
     count = len(rows)
     best = NodeSplit(-1, 0.0, -np.inf, 0.0)
-    for case in rows:
-        inside[case] = 1
+    _mark(inside, rows, 1)
     # The pool holds known constants, constants found here, untried features and tried ones.
     passed, flat, untried, drawn = 0, known, len(pool), 0
     while untried > flat and (drawn < rule.features or untried == len(pool)):
         feature = at = drawn
         drawn += 1
         if rule.thresholds != BINNED:
-            at = passed + _draw(state, untried - flat + known - passed)
+            at = passed + draw(state, untried - flat + known - passed)
             if at < known:
                 pool[passed], pool[at] = pool[at], pool[passed]
                 passed += 1
                 continue
             at += flat - known
             feature = pool[at]
+        # The draws depend on which features are constant, so one that may be is never passed over.
+        first, last = values[feature, rows[0]], values[feature, rows[count - 1]]
+        low, high = min(first, last), max(first, last)
+        varies = (high > low + _GAP) | (rule.thresholds == BINNED)
+        hopeless = varies & (bounds[feature] < best.bar)
         if rule.thresholds == RANDOM:
             low, high = _extremes(values, feature, rows)
-        else:
-            if count * count > 6 * len(inside):
+        elif not hopeless:
+            if are_many(count, len(inside)):
                 _sort_many(order, feature, inside, ordered)
             else:
                 _sort_few(place, feature, rows, places, ordered)
@@ -280,15 +309,16 @@ def find_split(
         untried -= 1
         pool[untried], pool[at] = pool[at], pool[untried]
         if rule.thresholds != RANDOM:
-            best = _scan(values, feature, count, targets, rule, work, sums, best)
+            best = (
+                best if hopeless else _scan(values, feature, count, targets, rule, work, sums, best)
+            )
             continue
-        threshold = (high - low) * _draw(state, 2**31) / UNLIMITED + low
+        threshold = (high - low) * draw(state, 2**31) / UNLIMITED + low
         threshold = low if threshold == high else threshold
         score = _merit_at(threshold, values, feature, rows, targets, rule, work, sums[1])
         if score > best.merit:
             best = NodeSplit(feature, threshold, score, 0.0)
-    for case in rows:
-        inside[case] = 0
+    _mark(inside, rows, 0)
     for at in range(flat):
         constant[at] = pool[at] = constant[at] if at < known else pool[at]
     return best, flat

@@ -15,7 +15,7 @@ from mrsclass.core.version import __version__
 from mrsclass.evaluation.run.fold import Answer, FoldResult
 from mrsclass.io.outputs import atomic_path
 
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "imbalanced-learn", "xgboost", "smote-variants")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "imbalanced-learn", "smote-variants")
 
 
 def library_versions() -> dict[str, str]:

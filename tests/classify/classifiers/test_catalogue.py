@@ -1,7 +1,6 @@
 """One battery over every classifier."""
 
 import pickle
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -31,7 +30,7 @@ from mrsclass.classify import (
 )
 from mrsclass.classify.classifiers.catalogue import CLASSIFIERS
 from mrsclass.classify.classifiers.ensembles import AdaBoostM1, Bagging
-from mrsclass.core.errors import InputError, MissingExtraError
+from mrsclass.core.errors import InputError
 from mrsclass.predictors import KINDS
 
 SMALL = {
@@ -42,7 +41,7 @@ SMALL = {
     "mlp": "epochs=12",
     "bdk": "epochs=15",
 }
-NAMES = [name for name in CLASSIFIERS.makers if name != "xgb" or find_spec("xgboost")]
+NAMES = list(CLASSIFIERS.makers)
 PLAIN = [f"{name}({SMALL.get(name, '')})" for name in NAMES]
 NEED_SCALING = {"svm", "linear-svm", "lssvm", "logistic", "sgd"}
 NEED_SCALING |= {"mlp", "bayes-mlp", "bdk", "knn", "pca-knn"}
@@ -216,7 +215,7 @@ def test_a_users_estimator_freezes_to_its_own_scores(estimator, sizes):
 
 @pytest.mark.parametrize("sizes", [(30, 20), (20, 20, 20)])
 def test_xgb_equals_xgboost(sizes):
-    xgboost = pytest.importorskip("xgboost")
+    xgboost = pytest.importorskip("xgboost", "3.1")
     X, names = clouds(sizes, gap=1.5)
     y = np.unique(names, return_inverse=True)[1]
     theirs = xgboost.XGBClassifier(n_estimators=20, n_jobs=1).fit(X, y)
@@ -238,12 +237,6 @@ def test_gaps_are_refused_even_where_scikit_learn_is_told_not_to_look():
     X[2, 1] = np.nan
     with config_context(assume_finite=True), pytest.raises(InputError, match="not numbers"):
         make_classifier("rf").fit(X, y)
-
-
-def test_xgb_names_its_extra(monkeypatch):
-    monkeypatch.setattr("mrsclass.classify.classifiers.boosted_trees.find_spec", lambda name: None)
-    with pytest.raises(MissingExtraError, match="xgboost"):
-        make_classifier("bag-xgb")
 
 
 def test_an_estimator_without_a_plain_form_works_but_is_not_stored():

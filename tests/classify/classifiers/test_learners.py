@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import sklearn
+from packaging.version import Version
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
 from scipy.stats import gaussian_kde, multivariate_normal
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -18,6 +20,7 @@ from mrsclass.classify import class_scores, make_classifier
 from mrsclass.classify.cases import TrainingSet
 from mrsclass.classify.classifiers.lssvm import EvidenceFit
 from mrsclass.classify.classifiers.networks import Perceptron, train_by_evidence
+from mrsclass.classify.library import seed_from
 from mrsclass.classify.solvers.scatter import Scatter
 
 
@@ -108,6 +111,23 @@ def test_agrees_with_scikit_learn(spec, theirs, tolerance, sizes):
     np.testing.assert_allclose(
         scores(spec, X, y, new), class_scores(theirs.fit(X, y), new), atol=tolerance
     )
+
+
+@pytest.mark.parametrize("sizes", [(50, 35), (50, 35, 30)])
+def test_sgd_descends_as_scikit_learns_does(sizes):
+    X, y = sample(sizes, features=12)
+    X, weights = (X - X.mean(axis=0)) / X.std(axis=0), np.linspace(0.5, 1.5, len(y))
+    theirs = SGDClassifier("log_loss", penalty="elasticnet", alpha=0.1, l1_ratio=0.5)
+    theirs.set_params(random_state=seed_from(np.random.default_rng(0))).fit(
+        X, y, sample_weight=weights
+    )
+    ours = make_classifier("sgd(l1_ratio=0.5)").fit(X, y, sample_weight=weights)
+    margins = ours.predictor_.logits.steps[0]
+    assert (theirs.coef_ == 0).any()
+    # Earlier releases stop at another epoch.
+    tolerance = 1e-9 if Version(sklearn.__version__) >= Version("1.9") else 0.05
+    np.testing.assert_allclose(margins.weights.T, theirs.coef_, atol=tolerance)
+    np.testing.assert_allclose(margins.offset, theirs.intercept_, atol=tolerance)
 
 
 def test_kernel_nb_multiplies_scipys_densities():
@@ -256,10 +276,20 @@ def test_a_linear_svm_that_needs_many_steps_is_libsvms(classes):
     np.testing.assert_allclose(margins, theirs.decision_function(X).reshape(240, -1), atol=0.01)
 
 
-@pytest.mark.parametrize("name", ["tree", "rf", "extra-trees"])
-def test_bags_of_weighted_cases_equal_bags_of_repeated_ones(name, monkeypatch):
+@pytest.mark.parametrize(
+    ("spec", "uneven", "tolerance"),
+    [
+        ("bag-tree(bags=3)", 0, 0),
+        ("bag-rf(bags=3)", 0, 0),
+        ("bag-extra-trees(bags=3)", 0, 0),
+        ("bag-svm(bags=3, kernel=linear, probability=True)", 0, 5e-3),
+        ("bag-xgb(bags=3, n_estimators=20)", 1, 1e-6),  # Even weights make ties for rounding.
+    ],
+)
+def test_bags_of_weighted_cases_equal_bags_of_repeated_ones(spec, uneven, tolerance, monkeypatch):
     X, y = sample()
-    bagged = make_classifier(f"bag-{name}(bags=3)")
-    weighted = bagged.fit(X, y).predict_proba(X)
+    bagged, weights = make_classifier(spec), 1 + uneven * np.random.default_rng(0).random(len(y))
+    weighted = bagged.fit(X, y, sample_weight=weights).predict_proba(X)
     monkeypatch.setattr(type(bagged.estimator), "weighs_as_repeats", False)
-    np.testing.assert_allclose(bagged.fit(X, y).predict_proba(X), weighted)
+    repeated = bagged.fit(X, y, sample_weight=weights).predict_proba(X)
+    np.testing.assert_allclose(repeated, weighted, atol=tolerance)

@@ -1,0 +1,47 @@
+"""Ruling out most features of a node at once, before any is searched for its best split."""
+
+import numpy as np
+
+from mrsclass.classify.solvers import compiled
+from mrsclass.classify.solvers.splits import Targets, TreeRule, are_many
+from mrsclass.core.arrays import Array
+
+
+@compiled
+def screen_features(
+    order: Array,
+    targets: Targets,
+    rule: TreeRule,
+    rows: Array,
+    sums: tuple[float, float],
+    bounds: Array,
+) -> None:
+    """Fill in the `bounds` of a `Workspace` for the node that holds the cases `rows`.
+
+    All features take their next case together, so that the processor does several at a time.
+    Equal values are parted as if they differed, which can only raise a bound.
+    """
+    (features, cases), amount, whole = order.shape, sums[0], sums[1] + 2 * rule.ridge
+    if not are_many(len(rows), cases):
+        bounds[:] = np.inf
+        return
+    own, sums_so_far, steps = np.zeros((2, cases)), np.zeros((3, features)), np.empty((2, features))
+    amounts, masses, part_steps, mass_steps = own[0], own[1], steps[0], steps[1]
+    parts, weights, counts = sums_so_far[0], sums_so_far[1], sums_so_far[2]
+    for case in rows:
+        amounts[case], masses[case] = targets.amounts[case], targets.masses[case]
+    bounds[:], weights[:] = 0, rule.ridge
+    least_mass, fewest = rule.least_mass + rule.ridge, float(rule.least_cases)
+    most = len(rows) - fewest
+    for at in range(cases - 1):
+        for feature in range(features):
+            case = order[feature, at]
+            part_steps[feature], mass_steps[feature] = amounts[case], masses[case]
+        for feature in range(features):
+            parts[feature] = part = parts[feature] + part_steps[feature]
+            weights[feature] = mass = weights[feature] + mass_steps[feature]
+            counts[feature] = count = counts[feature] + (mass_steps[feature] != 0)
+            contrast = (part * whole - amount * mass) ** 2 / (mass * (whole - mass))
+            allowed = (min(mass, whole - mass) >= least_mass) & (count >= fewest) & (count <= most)
+            before = bounds[feature]
+            bounds[feature] = contrast if allowed & (contrast > before) else before
