@@ -6,7 +6,7 @@ curvature. Fitting it is then the same as giving less weight to the directions t
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -40,52 +40,74 @@ class Baseline:
         return 2 * np.log1p(strength[:, None] * self.variances[_FREE:]).sum(axis=1)
 
     def whiten(self, spectra: Array, strength: Array) -> Array:
-        """Weigh complex spectra (scans, rows, points) so that baseline plus noise is white."""
+        """Weigh spectra (scans, rows, points) so that baseline plus noise is white."""
         shrink = (1 - np.sqrt(1 - self.share(strength)[:, None])).astype(np.float32)
-        return _less(spectra, self.shapes, shrink)
+        spectra, shapes = spectra.astype(np.complex64, copy=False), self.shapes.astype(np.complex64)
+        overlaps = (spectra.reshape(-1, shapes.shape[1]) @ shapes.conj().T).reshape(
+            *spectra.shape[:2], -1
+        )
+        projection = ((overlaps * shrink).reshape(-1, len(shapes)) @ shapes).reshape(spectra.shape)
+        return np.subtract(spectra, projection, out=projection)
 
     def estimate(self, residual: Array, strength: Array) -> Array:
         """The likeliest baseline under what the signals leave of spectra (scans, points)."""
         return (residual @ self.shapes.conj().T * self.share(strength)) @ self.shapes
 
-    def likeliest(
-        self, jacobian: Array, residual: Array, curvature: Array, pull: Array, *, stiff: bool
-    ) -> tuple[Array, Array]:
+    def products(self, spectra: Array) -> tuple[Array, Array]:
+        """The real products of `spectra` with each other, and with each shape and i times it.
+
+        From these follow the products under a baseline of any strength. They need double
+        precision: at high SNR they dwarf the priors.
+        """
+        flat = spectra.view(spectra.real.dtype).astype(float)
+        overlaps = flat.reshape(-1, flat.shape[-1]) @ self._real_shapes
+        return flat @ flat.mT, overlaps.reshape(*flat.shape[:2], -1)
+
+    def discounted(self, gram: Array, overlaps: Array, shares: Array) -> Array:
+        """The first of the `products`, less these `shares` of what lies along each shape."""
+        taken = (overlaps * shares.repeat(2, axis=1)[:, None]) @ overlaps.mT
+        return np.subtract(gram, taken, out=taken)
+
+    def likeliest(self, gram: Array, overlaps: Array, *, stiff: bool) -> tuple[Array, Array]:
         """Each scan's strength of greatest marginal likelihood, and the noise SD that goes with it.
 
-        The fit is taken as linear: `jacobian` (scans, unknowns, points) explains `residual` under
-        a normal prior of this `curvature` and downhill slope `pull`, which suit a noise SD near 1.
+        The fit is taken as linear. `gram` and `overlaps` are the `products` of its derivatives and
+        then its residual, with the prior added to `gram` as it suits a noise SD near 1.
         """
-        free, shapes = self.shapes[:_FREE], self.shapes[_FREE:]
-        shapes = np.sqrt(self.variances[_FREE:, None]) * shapes
-        humps = np.tile(np.concatenate([shapes, 1j * shapes]), (len(residual), 1, 1))
-        rows = np.concatenate([jacobian, humps, residual[:, None]], axis=1, dtype=np.complex64)
-        rows = _less(rows, free).view(np.float32).astype(float)
-        gram, count = rows @ rows.mT, jacobian.shape[1]
-        gram[:, :count, -1] += pull
-        gram[:, -1, -1] += np.vecdot(pull, np.linalg.solve(curvature, pull[:, :, None])[:, :, 0])
-        # What is left of the baseline and the residual once the signals have had their share.
-        cross = gram[:, :count, count:]
-        rest = gram[:, count:, count:] - cross.mT @ np.linalg.solve(
-            gram[:, :count, :count] + curvature, cross
-        )
-        powers, directions = np.linalg.eigh(rest[:, :-1, :-1])
+        free, count = overlaps[:, :, : 2 * _FREE], gram.shape[1] - 1
+        gram, variances = gram - free @ free.mT, self.variances[_FREE:].repeat(2)
+        humps = overlaps[:, :, 2 * _FREE :]
+        # What is left of the residual and the baseline once the signals have had their share.
+        whole = np.zeros((len(gram), *[count + 1 + len(variances)] * 2))
+        whole[:, : count + 1, : count + 1], whole[:, count + 1 :, : count + 1] = gram, humps.mT
+        np.einsum("sii->si", whole)[:, count + 1 :] = 1
+        np.einsum("sii->si", whole)[:, count:] *= 1 + 1e-10  # A perfect fit leaves only rounding.
+        rest = marginal(whole, count)
+        sds = np.sqrt(variances)
+        powers, directions = np.linalg.eigh(rest[:, 1:, 1:] * np.outer(sds, sds))
         gains = 1 + _STRENGTHS[:, None] * np.maximum(powers[:, None], 0)
-        taken = _STRENGTHS * ((rest[:, -1:, :-1] @ directions) ** 2 / gains).sum(axis=-1)
+        taken = _STRENGTHS * ((rest[:, :1, 1:] * sds @ directions) ** 2 / gains).sum(axis=-1)
         # About a quarter of the unknowns are set by the data, the rest by their priors.
-        values = rows.shape[-1] - 2 * _FREE - count // 4
-        variances = np.maximum(rest[:, -1, -1:] - taken, 1e-9 * rest[:, -1, -1:]) / values
+        values = 2 * (self.shapes.shape[1] - _FREE) - count // 4
+        variances = np.maximum(rest[:, 0, :1] - taken, 1e-9 * rest[:, 0, :1]) / values
         freedom = np.log(gains).sum(axis=-1)
         much = _MUCH_FREEDOM_IF_STIFF if stiff else _MUCH_FREEDOM
         best = np.argmin(values * np.log(variances) + freedom + freedom**2 / much, axis=1)
         return _STRENGTHS[best], np.sqrt(variances[np.arange(len(best)), best])
 
+    @cached_property
+    def _real_shapes(self) -> Array:
+        pairs = np.stack([self.shapes, 1j * self.shapes], axis=1)
+        return np.ascontiguousarray(pairs.reshape(-1, pairs.shape[-1])).view(float).T.copy()
 
-def _less(spectra: Array, shapes: Array, shares: Array | float = 1.0) -> Array:
-    """Spectra less these shares of their projection on each shape, in single precision."""
-    spectra, shapes = spectra.astype(np.complex64, copy=False), shapes.astype(np.complex64)
-    projection = (spectra @ shapes.conj().T * shares) @ shapes
-    return np.subtract(spectra, projection, out=projection)
+
+def marginal(gram: Array, count: int) -> Array:
+    """The products of the later rows, once the first `count` have taken what they can of them.
+
+    Only the lower triangle of `gram` is read.
+    """
+    rest = np.linalg.cholesky(gram)[:, count:, count:]
+    return rest @ rest.mT
 
 
 def baseline_for(ppm: Array) -> Baseline:

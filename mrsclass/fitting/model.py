@@ -7,13 +7,17 @@ from numpy.fft import fft
 
 from mrsclass.basis.names import CREATINE_CORRECTION, LESION_METABOLITES
 from mrsclass.core import Array, InputError, Reason, ppm_axis
+from mrsclass.fitting.baseline import baseline_for
+from mrsclass.fitting.constraints import Constraints
 from mrsclass.fitting.signals import Setup, Signals
 from mrsclass.signal_model import Parameter, Prior, SignalModel
 from mrsclass.signal_model.line_shapes import courses
+from mrsclass.signal_model.model import exponential
 
 RANGE_PPM = (0.2, 4.2)
 
 _FEWEST_POINTS = 32
+_CACHED_POINTS = 2048
 _EDDY_DECAYS_S = (0.03, 0.1)
 _PIVOT_PPM = 2.5
 _SINGLETS = ("NAA", "Cr", "PCr", "GPC", "PCh", "Cho")
@@ -45,53 +49,76 @@ class SpectralModel(SignalModel):
         self.on_evidence = np.array([signals.on_evidence.get(name, 0) for name in signals.names])
         self.measured_macromolecules = signals.measured_macromolecules
         self.broad = signals.broad
+        self.baseline, self.constraints = baseline_for(self.ppm), Constraints(self.names)
         self._bins = np.fft.fftshift(np.arange(setup.points))[inside]
-        changes = [variant.change[:, : setup.points] for variant in signals.variants]
-        self._changes: Array = np.array(changes, np.complex64).reshape(
-            -1, len(self.names), setup.points
-        )
+        forms = [signals.fids, *(variant.change for variant in signals.variants)]
+        self._forms = np.array([form[:, : setup.points] for form in forms], np.complex64)
         time_s = setup.time_s
         drifts = {f"drift {s}": -1j * np.expm1(-time_s / s) for s in _EDDY_DECAYS_S}
-        self._shared_courses = np.array([*(courses(time_s) | drifts).values()])
         super().__init__(
-            signals.fids[:, : setup.points].astype(np.complex64),
-            courses(time_s) | drifts,
-            _parameters(signals, setup.frequency_mhz),
+            self._forms[0], courses(time_s) | drifts, _parameters(signals, setup.frequency_mhz)
         )
+        self._own = slice(BROAD_WIDTHS.stop, len(self.mean) - len(signals.variants))
+        self._owners = self._members[self._own].argmax(axis=1)
+        self._first_order_ppm = (self.ppm - _PIVOT_PPM).astype(np.float32)
+        self.heights = np.abs(self.transform(self.fids(self.mean[None])[0])).max(axis=1)
+
+    def chunks(self, scans: int) -> list[slice]:
+        """A stack in parts whose FIDs stay in the processor's cache."""
+        size = max(_CACHED_POINTS // self.signals.shape[1], 1)
+        return [slice(start, start + size) for start in range(0, scans, size)]
 
     def transform(self, fids: Array) -> Array:
-        """The fitted stretch of the spectra of `fids`."""
+        """The fitted stretch of the spectra of `fids`, which are overwritten."""
         # NumPy transforms in single precision only when it also scales.
-        return fft(fids, norm="ortho").take(self._bins, axis=-1)
+        return fft(fids, norm="ortho", out=fids).take(self._bins, axis=-1)
 
     def fids(self, values: Array) -> Array:
         """The signals without their first-order phase, (scans, signals, points)."""
-        return self._varied(values) * self.line_shapes(values)
+        fids = self.line_shapes(values)
+        return np.multiply(fids, self._varied(values), out=fids)
 
     def shared_line_shape(self, values: Array) -> Array:
-        """The line shape of every signal before its own strays, for one scan's parameters."""
-        return np.exp(values[PHASE:SHARED] @ self._shared_courses)
+        """The line shape of every signal before its own strays, (scans, points)."""
+        shared = values[:, PHASE:SHARED].astype(np.float32)
+        exponents = (shared @ self._courses[PHASE:SHARED].view(np.float32)).view(np.complex64)
+        return exponential(exponents.real.copy(), exponents.imag.copy())
+
+    def shaped(self, fids: Array, shapes: Array) -> Array:
+        """The spectra of `fids` under each of the line `shapes`, (shapes, signals, points)."""
+        parts = [self.transform(fids * shapes[some, None]) for some in self.chunks(len(shapes))]
+        return np.concatenate(parts)
 
     def first_order(self, values: Array) -> Array:
         """The factor of the first-order phase, (scans, fitted points)."""
-        return np.exp(1j * values[:, FIRST_ORDER, None] * (self.ppm - _PIVOT_PPM))
+        return np.exp(1j * values[:, FIRST_ORDER, None] * self._first_order_ppm)
 
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
         """As for any signal model, but on the fitted points of the spectrum."""
-        count, shapes = len(self.names), self.line_shapes(values)
-        rows = self._with_derivatives(self._varied(values) * shapes, amplitudes)
-        sizes = amplitudes[:, None].astype(rows.dtype)
-        for place, change in enumerate(self._changes, -len(self._changes)):
-            rows[:, place] = (sizes @ (change * shapes))[:, 0]
+        (count, points), shapes = self.signals.shape, self.line_shapes(values)
+        sizes = amplitudes.astype(np.float32)
+        rows = np.empty((len(values), count + values.shape[1], points), np.complex64)
+        fids, slopes = rows[:, :count], rows[:, count:]
+        np.multiply(self._varied(values), shapes, out=fids)
+        common, own = slice(self._own.start), self._own
+        shares = sizes[:, None] * self._members[common]
+        np.matmul(shares, fids.view(np.float32), out=slopes[:, common].view(np.float32))
+        slopes[:, common] *= self._courses[common]
+        np.multiply(fids[:, self._owners], self._courses[own], out=slopes[:, own])
+        for place, change in enumerate(self._forms[1:], own.stop):
+            changed = sizes[:, None] @ (change * shapes).view(np.float32)
+            slopes[:, place] = changed[:, 0].view(np.complex64)
         rows = self.transform(rows)
-        rows[:, count + FIRST_ORDER] = rows[:, count + PHASE] * (self.ppm - _PIVOT_PPM)
+        rows[:, count + FIRST_ORDER] = rows[:, count + PHASE] * self._first_order_ppm
+        rows[:, count:][:, own].view(np.float32)[:] *= sizes[:, self._owners, None]
         rows *= self.first_order(values).astype(rows.dtype)[:, None]
         return rows
 
     def _varied(self, values: Array) -> Array:
-        shares = values[:, values.shape[1] - len(self._changes) :].astype(self.signals.dtype)
-        changes = shares @ self._changes.reshape(len(self._changes), self.signals.size)
-        return self.signals + changes.reshape(-1, *self.signals.shape)
+        shares = np.ones((len(values), len(self._forms)), np.float32)
+        shares[:, 1:] = values[:, self._own.stop :]
+        varied = shares @ self._forms.view(np.float32).reshape(len(self._forms), -1)
+        return varied.view(np.complex64).reshape(-1, *self.signals.shape)
 
 
 @lru_cache(maxsize=96)

@@ -14,8 +14,8 @@ from mrsclass.basis import BROAD, SEQUENCES
 from mrsclass.basis.names import OTHER_MACROMOLECULES
 from mrsclass.core import Array
 from mrsclass.core.cohort import LONG_TE_MS
-from mrsclass.fitting.baseline import baseline_for
-from mrsclass.fitting.model import SHARED, SpectralModel
+from mrsclass.core.linking import linked
+from mrsclass.fitting.model import SpectralModel
 from mrsclass.fitting.rounds import Solution
 from mrsclass.fitting.signals import Setup
 from mrsclass.signal_model import nonnegative
@@ -58,50 +58,59 @@ def rivals_of(setup: Setup, *, te_known: bool, sequence_known: bool) -> dict[Set
 
 def worth_fitting(
     model: SpectralModel,
-    spectrum: Array,
-    solution: Solution,
+    spectra: Array,
+    solutions: Sequence[Solution],
     setup: Setup,
     rivals: Mapping[Setup, float],
-) -> Iterator[Setup]:
-    """The rivals that might win a full fit against `solution`, which is the fit with `setup`."""
-    gains = _screened_gains(model, spectrum, solution, [setup, *rivals])
+) -> Iterator[tuple[Setup, Array]]:
+    """Each rival, with the scans in which it might beat `solutions`, the fits with `setup`."""
+    values = np.array([solution.parameters for solution in solutions])
+    strengths = np.array([solution.strength for solution in solutions])
+    gains = _screened_gains(model, spectra, values, strengths, (setup, *rivals))
+    most = gains.max(axis=0)
     # At long TE the wrong sequence gives a false line shape, which misleads the screen.
-    misled = gains.max() > 2 * PREFERRED and setup.te_ms >= LONG_TE_MS
+    misled = (most > 2 * PREFERRED) & (setup.te_ms >= LONG_TE_MS)
     # The multiplets of a short TE pass for a rolling baseline in a fit of a long one.
-    rolling = solution.strength > _ROLLING
+    rolling = strengths > _ROLLING
     for (rival, margin), gain in zip(rivals.items(), gains, strict=True):
-        promising = gain > max(PREFERRED, gains.max() / 2)
+        promising = gain > np.maximum(PREFERRED, most / 2)
         unnamed = margin == PREFERRED and rival.sequence != setup.sequence
         shortest = rival.te_ms == _ECHO_TIMES_MS[0] < setup.te_ms
-        if promising or margin == _2HG_MARGIN or (misled and unnamed) or (rolling and shortest):
-            yield rival
+        worth = promising | (margin == _2HG_MARGIN) | (misled & unnamed) | (rolling & shortest)
+        if worth.any():
+            yield rival, np.flatnonzero(worth)
 
 
 def _screened_gains(
-    model: SpectralModel, spectrum: Array, solution: Solution, setups: Sequence[Setup]
+    model: SpectralModel, spectra: Array, values: Array, strengths: Array, setups: tuple[Setup, ...]
 ) -> Array:
-    """Roughly, by how much each later one of `setups` would lower the cost of the first."""
-    places, fids = _screened(model.names, tuple(setups))
-    values = np.where(np.arange(len(model.mean)) < SHARED, solution.parameters, 0)[None]
-    rows = model.transform(
-        fids[..., : model.signals.shape[1]] * model.line_shapes(values)[0, places]
-    )
-    turned = (spectrum * model.first_order(values).conj())[None].astype(rows.dtype)
-    rows = np.concatenate([rows, np.repeat(turned, len(rows), axis=0)], axis=1)
-    flat = baseline_for(model.ppm).whiten(rows, np.minimum([solution.strength], 1)).view(np.float32)
+    """Roughly, by how much each later one of `setups` lowers the cost, (setups − 1, scans)."""
+    fids, places = _screened(model.names, setups)
+    signals = model.shaped(fids[:, : model.signals.shape[1]], model.shared_line_shape(values))
+    turned = spectra * model.first_order(values).conj()
+    turned /= np.abs(turned).max(axis=1, keepdims=True) + 1e-300
+    rows = np.concatenate([signals, turned[:, None]], axis=1, dtype=signals.dtype)
+    flat = model.baseline.whiten(rows, np.minimum(strengths, 1)).view(np.float32)
     gram = (flat @ flat.mT).astype(float)
     sizes = np.sqrt(np.einsum("sii->si", gram) + 1e-300)[:, :, None]
     gram /= sizes * sizes.mT
-    explained = nonnegative(
-        gram[:, :-1, :-1], gram[:, :-1, -1:], np.ones((len(gram), 1)), rounds=30
-    )
-    left = np.maximum(1 - explained[2][:, 0], 1e-9)
+    count = places.shape[1]
+    overlaps = gram[:, -1].take(places, axis=1).reshape(-1, count, 1)
+    pairs = places[:, :, None] * gram.shape[1] + places[:, None]
+    gram = gram.reshape(len(gram), -1).take(pairs, axis=1).reshape(-1, count, count)
+    explained = nonnegative(gram, overlaps, np.ones((len(gram), 1)), rounds=30)[2]
+    left = np.maximum(1 - explained.reshape(len(spectra), -1).T, 1e-9)
     return flat.shape[-1] * np.log(left[0] / left[1:])
 
 
 @lru_cache(maxsize=32)
-def _screened(names: tuple[str, ...], setups: tuple[Setup, ...]) -> tuple[list[int], Array]:
-    """The places of the strong signals in a model, and their FIDs, (setups, signals, points)."""
+def _screened(names: tuple[str, ...], setups: tuple[Setup, ...]) -> tuple[Array, Array]:
+    """The FIDs of the strong signals, and the places among them of each setup's, (setups, signals).
+
+    Singlets and broad signals are the same in most setups, and stand only once.
+    """
     strong = tuple(name for name in names if name in _SCREENED)
-    fids = np.array([setup.simulated(strong) for setup in setups], np.complex64)
-    return [names.index(name) for name in strong], fids
+    fids = np.concatenate([setup.simulated(strong) for setup in setups], dtype=np.complex64)
+    alike = linked([(fid.round(4) + 0).tobytes() for fid in fids])
+    first, places = np.unique(alike, return_inverse=True)
+    return fids[first], places.reshape(len(setups), -1)

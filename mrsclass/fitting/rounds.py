@@ -4,20 +4,18 @@ Between rounds, the noise and the baseline's strength are set to their likeliest
 other unknowns integrated out, and the soft constraints are weighed again.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.fitting.baseline import baseline_for
-from mrsclass.fitting.constraints import Constraints
+from mrsclass.fitting.baseline import marginal
 from mrsclass.fitting.model import BROAD_WIDTHS, GAUSSIAN, LORENTZIAN, SpectralModel
-from mrsclass.signal_model import Estimate, Problem, descend, nonnegative
+from mrsclass.fitting.posterior import Posterior, Products
+from mrsclass.signal_model import descend, nonnegative
 
 _STEPS = 20
-_FIRST_STRENGTH = 100.0
-# Noise is relative to the tallest point. No basis is more exact than the least.
-_FIRST_NOISE, _LEAST_NOISE = 0.03, 2e-4
 # Flaws of the basis can mimic this share of the spectrum under a signal.
 _FLAWS = 0.03
 _EXCLUDING = 1e12
@@ -51,6 +49,11 @@ class Solution(NamedTuple):
     cost: float
 
 
+def stacked(solutions: Sequence[Solution]) -> Any:
+    """One `Solution` of which every field is an array, with the scans along its first axis."""
+    return Solution._make(map(np.array, zip(*solutions, strict=True)))
+
+
 def fit_spectra(model: SpectralModel, spectra: Array, widths_hz: Array) -> list[Solution]:
     """Fit roughly phased and referenced `spectra`, (scans, points), with lines about so wide."""
     scales = np.abs(spectra).max(axis=1, keepdims=True) + 1e-300
@@ -76,127 +79,99 @@ def fit_spectra(model: SpectralModel, spectra: Array, widths_hz: Array) -> list[
     return [Solution(*row) for row in zip(*columns, strict=True)]
 
 
-class _Fit:
-    """Spectra with the current weights of their noise, baseline and soft constraints."""
+class _Fit(Posterior):
+    """A posterior with its soft constraints, and the signals that are held at zero."""
 
     def __init__(self, model: SpectralModel, spectra: Array) -> None:
-        self.model, self.spectra = model, spectra
-        self.baseline, self.constraints = baseline_for(model.ppm), Constraints(model.names)
+        super().__init__(model, spectra)
         self.count, self.scans = len(model.names), np.arange(len(spectra))
-        self.strength = np.full(len(spectra), _FIRST_STRENGTH)
-        self.noise_sd = np.full(len(spectra), _FIRST_NOISE)
-        self.mean = np.tile(np.append(np.zeros(self.count), model.mean), (len(spectra), 1))
-        # No signal is many times taller than the spectrum. This keeps twins solvable.
-        heights = np.abs(model.transform(model.fids(model.mean[None])[0])).max(axis=1)
-        self.ridge = np.diag(np.maximum(heights, 1e-3 * heights.max()) / 3) ** 2
-        self.sd = np.tile(model.sd, (len(spectra), 1))
         self.absent = np.zeros((len(spectra), self.count), bool)
         self.ratios = np.zeros((len(spectra), 0, self.count))
 
-    def whiten(self, rows: Array, scans: Array) -> Array:
-        # Products of rows need double precision: at high SNR they dwarf the priors.
-        flat = self.baseline.whiten(rows, self.strength[scans]).view(np.float32)
-        return (flat * (1 / self.noise_sd[scans, None, None])).view(complex)
-
-    def amplitude_precision(self) -> Array:
-        return self.ridge * (1 + _EXCLUDING * self.absent[:, None]) + self.ratios.mT @ self.ratios
-
-    def problem(self) -> Problem:
-        unknowns = self.mean.shape[1]
-        precision, own = (
-            np.zeros((len(self.scans), unknowns, unknowns)),
-            np.arange(self.count, unknowns),
-        )
-        precision[:, own, own] = self.sd**-2
-        precision[:, : self.count, : self.count] = self.amplitude_precision()
-        return Problem(self.model, self.spectra, self.whiten, self.mean, precision)
-
-    def gram(self, signals: Array) -> tuple[Array, Array]:
-        """The whitened `signals` as real rows, and the curvature of the cost in their sizes."""
-        flat = self.whiten(signals, self.scans).view(float)
-        return flat, flat @ flat.mT + self.amplitude_precision()
-
-    def start(self, widths_hz: Array) -> Estimate:
+    def start(self, widths_hz: Array) -> Products:
         """The best amplitudes for lines of these widths."""
-        values = self.mean[:, self.count :].copy()
-        values[:, LORENTZIAN] = 0.5 * widths_hz - self.model.own_width_hz
+        model, values = self.model, np.tile(self.model.mean, (len(widths_hz), 1))
+        values[:, LORENTZIAN] = 0.5 * widths_hz - model.own_width_hz
         values[:, GAUSSIAN] = 0.5 * widths_hz**2
-        flat, gram = self.gram(self.model.transform(self.model.fids(values)))
+        signals = model.shaped(model.signals, model.shared_line_shape(values))
+        rows = np.concatenate([signals, self.spectra[:, None]], axis=1)
+        gram = self.whitened(*model.baseline.products(rows), self.scans)
+        gram, overlaps = gram[:, :-1, :-1] + self.ridge, gram[:, :-1, -1:]
         sizes = np.sqrt(np.einsum("sii->si", gram))[:, :, None]
-        overlaps = flat @ self.whiten(self.spectra[:, None], self.scans).view(float).mT / sizes
         upright = np.ones((len(values), 1))
-        amplitudes = nonnegative(gram / sizes / sizes.mT, overlaps, upright)[0] / sizes
-        return Estimate.at(np.hstack([amplitudes[:, :, 0], values]), self.model, self.spectra)
+        amplitudes = nonnegative(gram / sizes / sizes.mT, overlaps / sizes, upright)[0] / sizes
+        return self.at(np.hstack([amplitudes[:, :, 0], values]), self.scans)
 
-    def weigh_noise(self, estimate: Estimate) -> None:
-        """Update the noise and the baseline's strength from the model linearised here."""
-        precision, noise_sd = self.problem().precision, self.noise_sd[:, None]
-        pull = np.vecdot(precision, (self.mean - estimate.unknowns)[:, None])
-        self.strength, noise = self.baseline.likeliest(
-            estimate.jacobian * (1 / noise_sd[:, None]).astype(np.float32),
-            estimate.residual / noise_sd,
-            precision,
-            pull,
-            stiff=self.model.measured_macromolecules,
-        )
-        self.noise_sd = np.maximum(self.noise_sd * noise, _LEAST_NOISE)
-
-    def descend(self, estimate: Estimate, *, settled: float) -> tuple[Estimate, Array]:
+    def descend(self, estimate: Products, *, settled: float) -> tuple[Products, Array]:
         """One round: weigh the constraints, then step until the cost gains less than `settled`."""
-        errors = np.linalg.inv(self.gram(estimate.jacobian[:, : self.count])[1])
-        self.ratios = self.constraints.weigh(estimate.unknowns[:, : self.count], errors)
-        return descend(self.problem(), estimate, steps=_STEPS, settled=settled)
+        own = slice(self.count)
+        ridge = self.ridge * (1 + _EXCLUDING * self.absent[:, None])
+        gram = self.whitened(estimate.gram[:, own, own], estimate.overlaps[:, own], self.scans)
+        errors = np.linalg.inv(gram + ridge + self.ratios.mT @ self.ratios)
+        self.ratios = self.model.constraints.weigh(estimate.unknowns[:, own], errors)
+        self.precision[:, own, own] = ridge + self.ratios.mT @ self.ratios
+        return descend(self, estimate, steps=_STEPS, settled=settled)
 
-    def narrow_broad_widths(self, estimate: Estimate, curvature: Array) -> None:
+    def narrow_broad_widths(self, estimate: Products, curvature: Array) -> None:
         """Hold lipids near their usual widths, unless the data clearly want others."""
         places = np.arange(self.count, curvature.shape[1])[BROAD_WIDTHS]
         strays = estimate.unknowns[:, places, None]
-        errors = np.linalg.inv(curvature)[:, places[:, None], places]
-        usual = (strays.mT @ np.linalg.solve(errors, strays))[:, 0] < _CLEARLY**2
-        self.sd[:, BROAD_WIDTHS] *= np.where(usual, _NARROWED, 1)
+        usual = (strays.mT @ _precision_of(places, curvature) @ strays)[:, 0] < _CLEARLY**2
+        self.precision[:, places, places] *= np.where(usual, _NARROWED**-2, 1)
 
-    def without_the_unproven(self, estimate: Estimate, curvature: Array) -> Estimate:
+    def without_the_unproven(self, estimate: Products, curvature: Array) -> Products:
         """Hold at zero, from here on, each lesion metabolite that the data do not call for."""
-        if not self.model.on_evidence.any():
+        if not len(places := np.flatnonzero(self.model.on_evidence)):
             return estimate
-        own, amplitudes = np.arange(self.count), estimate.unknowns[:, : self.count]
-        signals = self.whiten(estimate.jacobian[:, : self.count], self.scans)
-        whole, signals = np.abs(amplitudes[:, None] @ signals), np.abs(signals)
-        flaws = _FLAWS * np.vecdot(signals, whole) / (np.vecdot(signals, signals) + 1e-30)
+        amplitudes, signals = estimate.unknowns[:, : self.count], estimate.jacobian[:, : self.count]
+        whole = amplitudes[:, None].astype(signals.dtype) @ signals
+        rows = np.concatenate([signals[:, places], whole, estimate.residual[:, None]], axis=1)
+        rows = np.abs(self.model.baseline.whiten(rows, self.strength)).astype(float)
+        signals, whole, left = rows[:, :-2], rows[:, -2:-1], rows[:, -1:] ** 2
+        energies = np.vecdot(signals, signals) + 1e-30
+        flaws = _FLAWS * np.vecdot(signals, whole) / energies
         # Where the fit leaves more than elsewhere, what it leaves is the measure of error.
-        left = np.abs(self.whiten(estimate.residual[:, None], self.scans)) ** 2
-        local = np.vecdot(signals**2, left) / (
-            np.vecdot(signals, signals) * left.mean(axis=2) + 1e-30
-        )
-        variances = np.linalg.inv(curvature)[:, own, own] * np.maximum(local, 1) + flaws**2
-        self.absent = amplitudes < self.model.on_evidence * np.sqrt(variances)
-        unknowns = estimate.unknowns.copy()
-        unknowns[:, : self.count][self.absent] = 0
-        return Estimate.at(unknowns, self.model, self.spectra)
+        local = np.vecdot(signals**2, left) / (energies * left.mean(axis=2) + 1e-60)
+        variances = np.einsum("sii->si", np.linalg.inv(_precision_of(places, curvature)))
+        errors = np.sqrt(variances * np.maximum(local, 1) + flaws**2)
+        self.absent[:, places] = amplitudes[:, places] < self.model.on_evidence[places] * errors
+        return estimate.less(amplitudes * self.absent)
 
-    def cost(self, estimate: Estimate) -> Array:
+    def cost(self, estimate: Products) -> Array:
         """The `cost` of each `Solution`, with the noise and the baseline integrated out."""
-        problem = self.problem()
-        left = self.whiten(estimate.residual[:, None], self.scans).view(float)[:, 0]
-        stray = estimate.unknowns - problem.mean
-        squares = np.vecdot(left, left) + np.vecdot(
-            stray, np.vecdot(problem.precision, stray[:, None])
-        )
-        return left.shape[1] * np.log(squares * self.noise_sd**2) + self.baseline.freedom(
-            self.strength
-        )
+        left = self.whitened(estimate.gram[:, -1:, -1:], estimate.overlaps[:, -1:], self.scans)
+        stray = (estimate.unknowns - self.mean)[:, None]
+        squares = (left + stray @ self.precision @ stray.mT)[:, 0, 0] * self.noise_sd**2
+        values = 2 * self.spectra.shape[1]
+        return values * np.log(squares) + self.model.baseline.freedom(self.strength)
 
-    def uncertainty(self, estimate: Estimate, curvature: Array) -> tuple[Array, Array, Array]:
+    def uncertainty(self, estimate: Products, curvature: Array) -> tuple[Array, Array, Array]:
         """The `covariance` and `unaided_variances` of each `Solution`, and the whole covariance."""
-        own, amplitudes = np.arange(self.count), estimate.unknowns[:, : self.count]
-        ratios = self.constraints.slackened(self.ratios, amplitudes)
-        curvature[:, : len(own), : len(own)] += ratios.mT @ ratios - self.ratios.mT @ self.ratios
+        own, others = slice(self.count), slice(self.count, None)
+        constraints, baseline = self.model.constraints, self.model.baseline
+        amplitudes, diagonal = estimate.unknowns[:, own], np.arange(self.count)
+        ratios = constraints.slackened(self.ratios, amplitudes)
+        # How the parameters follow a change in each amplitude.
+        following = -np.linalg.solve(curvature[:, others, others], curvature[:, others, own])
+        precision = curvature[:, own, own] + curvature[:, own, others] @ following
+        precision += ratios.mT @ ratios - self.ratios.mT @ self.ratios
         # Noise cannot push an amplitude below zero. This leaves one at zero a third of its
         # variance, as a clipped normal has, and fades as the amplitude clears the noise.
-        errors = np.sqrt(np.linalg.inv(curvature)[:, own, own])
-        curvature[:, own, own] += 0.7 * np.exp(-1.7 * amplitudes / errors) / errors**2
-        inverse = np.linalg.inv(curvature)[:, own]
-        gain = self.whiten(self.whiten(inverse @ estimate.jacobian, self.scans), self.scans)
-        gain = gain.view(float) * self.noise_sd[:, None, None]
-        whole = inverse[:, :, own]
-        return gain @ gain.mT, self.constraints.unaided_variances(ratios, whole), whole
+        errors = np.sqrt(np.linalg.inv(precision)[:, diagonal, diagonal])
+        precision[:, diagonal, diagonal] += 0.7 * np.exp(-1.7 * amplitudes / errors) / errors**2
+        whole = np.linalg.inv(precision)
+        gain = np.concatenate([whole, whole @ following.mT], axis=2)
+        # Noise is whitened twice on its way to the amplitudes: with the data and with the signals.
+        covariance = baseline.discounted(
+            gain @ estimate.gram[:, :-1, :-1] @ gain.mT,
+            gain @ estimate.overlaps[:, :-1],
+            1 - (1 - baseline.share(self.strength)) ** 2,
+        )
+        covariance /= self.noise_sd[:, None, None] ** 2
+        return covariance, constraints.unaided_variances(ratios, whole), whole
+
+
+def _precision_of(places: Array, curvature: Array) -> Array:
+    """The inverse covariance of some unknowns, with the others integrated out."""
+    order = np.append(np.delete(np.arange(curvature.shape[1]), places), places)
+    return marginal(curvature[:, order].take(order, axis=2), len(order) - len(places))

@@ -1,5 +1,6 @@
 """Fitting prepared scans in stacks, each with the sequence and echo time that suit it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mrsclass.basis import SEQUENCES, FileBasis
-from mrsclass.core import Array, Fid, InputError, Reason, Step
+from mrsclass.core import Array, Fid, InputError, Reason, Step, grouped
 from mrsclass.core.block import RELATIVE
 from mrsclass.fitting.figures import curves_of, misfit_of, shares_of
 from mrsclass.fitting.model import FIRST_ORDER, PHASE, SHIFT, SpectralModel, model_for
 from mrsclass.fitting.options import FitOptions
-from mrsclass.fitting.profile import Profile
+from mrsclass.fitting.profile import FitCurves, Profile
 from mrsclass.fitting.rivals import rivals_of, worth_fitting
 from mrsclass.fitting.rounds import Solution, fit_spectra
 from mrsclass.fitting.scaling.water import water_figures
@@ -37,6 +38,12 @@ class _Fitted(NamedTuple):
     model: SpectralModel
     spectrum: Array
     solution: Solution
+
+
+class _Shown(NamedTuple):
+    total: float
+    figures: dict[str, Any]
+    curves: FitCurves
 
 
 def relative_profiles(prepared: Sequence[Prepared], options: FitOptions) -> list[Profile]:
@@ -96,7 +103,12 @@ def _profiles(
     try:
         if any(fid.nucleus != "1H" for fid in fids):
             raise InputError(Reason("fitting.other_nucleus"))
-        each = zip(empties, fids, _fit(fids, setup, options), strict=True)
+        firsts = _fit(fids, setup, options)
+        fits = _preferred(fids, firsts, options) if options.basis is None else firsts
+        # A fit that contradicts the header casts a doubt, but does not take the place of the first.
+        doubts = [_contradiction(fid, fit.setup) for fid, fit in zip(fids, fits, strict=True)]
+        fits = [a if doubt else b for a, b, doubt in zip(firsts, fits, doubts, strict=True)]
+        each = zip(empties, fids, fits, _shown(fids, fits, options), doubts, strict=True)
         return [_profile(*scan, options) for scan in each]
     except InputError as error:
         reason = Reason.of(error)
@@ -108,8 +120,9 @@ def _profiles(
 
 
 def _width_hz(fid: Fid) -> float:
-    width_ppm = np.nan_to_num(fid.quality.get("linewidth_ppm", np.nan), nan=_USUAL_WIDTH_PPM)
-    return float(np.clip(width_ppm, 0.001, 0.2) * fid.frequency_mhz)
+    width_ppm = fid.quality.get("linewidth_ppm", math.nan)
+    width_ppm = _USUAL_WIDTH_PPM if math.isnan(width_ppm) else min(max(width_ppm, 0.001), 0.2)
+    return width_ppm * fid.frequency_mhz
 
 
 def _lasting_points(fid: Fid, setup: Setup) -> int:
@@ -126,30 +139,39 @@ def _fit(fids: Sequence[Fid], setup: Setup, options: FitOptions) -> list[_Fitted
     return [_Fitted(setup, model, *pair) for pair in zip(spectra, solutions, strict=True)]
 
 
-def _preferred(fid: Fid, first: _Fitted, options: FitOptions) -> _Fitted:
-    """The fit by a rival of the header's sequence or echo time if one wins, else `first`."""
-    if options.basis is not None:
-        return first
-    known = {"te_known": fid.te_ms is not None, "sequence_known": bool(_named_sequence(fid))}
-    rivals = rivals_of(first.setup, **known)
-    best, lowest = first, first.solution.cost
-    for setup in worth_fitting(first.model, first.spectrum, first.solution, first.setup, rivals):
-        (fit,) = _fit([fid], setup, options)
-        if (cost := fit.solution.cost + rivals[setup]) < lowest:
-            best, lowest = fit, cost
+def _preferred(fids: Sequence[Fid], firsts: list[_Fitted], options: FitOptions) -> list[_Fitted]:
+    """The fits by a rival of the header's sequence or echo time where one wins, else `firsts`."""
+    best, lowest = list(firsts), [first.solution.cost for first in firsts]
+    known = [(fid.te_ms is not None, bool(_named_sequence(fid))) for fid in fids]
+    for scans in grouped(range(len(fids)), known.__getitem__):
+        (te_known, sequence_known), (setup, model, *_) = known[scans[0]], firsts[scans[0]]
+        rivals = rivals_of(setup, te_known=te_known, sequence_known=sequence_known)
+        spectra = np.array([firsts[scan].spectrum for scan in scans])
+        solutions = [firsts[scan].solution for scan in scans]
+        for rival, places in worth_fitting(model, spectra, solutions, setup, rivals):
+            some = [scans[place] for place in places]
+            for scan, fit in zip(some, _fit([fids[n] for n in some], rival, options), strict=True):
+                if (cost := fit.solution.cost + rivals[rival]) < lowest[scan]:
+                    best[scan], lowest[scan] = fit, cost
     return best
 
 
-def _profile(empty: Profile, fid: Fid, first: _Fitted, options: FitOptions) -> Profile:
-    fit, doubts = _preferred(fid, first, options), []
-    if contradiction := _contradiction(fid, fit.setup):
-        fit, doubts = first, [contradiction]
-    setup, solution = fit.setup, fit.solution
-    signals = signals_for(setup, options)
-    total, figures = shares_of(signals, solution)
-    curves = curves_of(
-        model_for(signals, setup), fid.data[: setup.points], solution, fit.model.signals.shape[1]
-    )
+def _shown(fids: Sequence[Fid], fits: Sequence[_Fitted], options: FitOptions) -> list[_Shown]:
+    shown: dict[int, _Shown] = {}
+    for scans in grouped(range(len(fits)), lambda scan: fits[scan].setup):
+        (setup, model, *_), solutions = fits[scans[0]], [fits[scan].solution for scan in scans]
+        signals = signals_for(setup, options)
+        data = np.array([fids[scan].data[: setup.points] for scan in scans])
+        shares = shares_of(signals, solutions)
+        curves = curves_of(model_for(signals, setup), data, solutions, model.signals.shape[1])
+        shown |= {n: _Shown(*pair, c) for n, pair, c in zip(scans, shares, curves, strict=True)}
+    return [shown[scan] for scan in range(len(fits))]
+
+
+def _profile(
+    empty: Profile, fid: Fid, fit: _Fitted, shown: _Shown, doubt: Reason | None, options: FitOptions
+) -> Profile:
+    (total, figures, curves), setup, doubts = shown, fit.setup, [doubt] if doubt else []
     noise = noise_sd(fid) / fid.points**0.5
     misfit = misfit_of(curves, noise * setup.points**0.5)
     if misfit > _MAX_MISFIT:
@@ -162,7 +184,7 @@ def _profile(empty: Profile, fid: Fid, first: _Fitted, options: FitOptions) -> P
         empty,
         **figures,
         units=RELATIVE,
-        reasons=(*empty.reasons, *signals.doubts, *doubts, *water_doubts),
+        reasons=(*empty.reasons, *signals_for(setup, options).doubts, *doubts, *water_doubts),
         quality={**empty.quality, **found, **water},
         history=(*empty.history, _entry(fid, fit, options)),
         curves=curves,

@@ -33,8 +33,7 @@ def voigt_width(lorentzian: Array, gaussian: Array) -> Array:
 
 def fit_decay(time_s: Array, magnitude: Array) -> tuple[float, float]:
     """The amplitude at time zero and the Lorentzian width in Hz of a Voigt line's magnitude."""
-    floor = 1e-12 * magnitude.max()
-    start, rate, _ = np.polynomial.polynomial.polyfit(
-        time_s, np.log(magnitude + floor), 2, w=magnitude + floor
-    )
-    return float(np.exp(start)), float(-rate / np.pi)
+    weights, last_s = magnitude / magnitude.max() + 1e-12, time_s[-1]
+    design = np.vander(time_s / last_s, 3) * weights[:, None]
+    _, rate, start = np.linalg.lstsq(design, weights * np.log(weights))[0]
+    return float(magnitude.max() * np.exp(start)), float(-rate / last_s / np.pi)

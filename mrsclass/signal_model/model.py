@@ -61,11 +61,8 @@ class SignalModel:
     def line_shapes(self, values: Array) -> Array:
         """Each signal's line shape, (scans, signals, points), at `values`, (scans, parameters)."""
         sizes = (values.astype(self._spread.dtype) @ self._spread).reshape(-1, len(self._angle))
-        size, angle = np.exp(np.clip(sizes @ self._log_size, *_LOG_RANGE)), sizes @ self._angle
-        shapes = np.empty(size.shape, self.signals.dtype)
-        np.multiply(size, np.cos(angle), out=shapes.real)
-        np.multiply(size, np.sin(angle), out=shapes.imag)
-        return shapes.reshape(len(values), -1, shapes.shape[-1])[:, self._group_of]
+        shapes = exponential(sizes @ self._log_size, sizes @ self._angle)
+        return shapes.reshape(len(values), -1, shapes.shape[-1]).take(self._group_of, axis=1)
 
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
         """The derivatives by each amplitude, which are the shaped signals, then by each parameter.
@@ -84,3 +81,12 @@ class SignalModel:
         np.matmul(shares, flat[:, :count], out=flat[:, count:])
         rows[:, count:] *= self._courses
         return rows
+
+
+def exponential(log_size: Array, angle: Array) -> Array:
+    """exp(log_size + i·angle), many times as fast as NumPy's complex one. Overwrites both."""
+    size = np.exp(log_size.clip(*_LOG_RANGE, out=log_size), out=log_size)
+    result = np.empty(size.shape, np.result_type(size, 1j))
+    np.multiply(size, np.cos(angle), out=result.real)
+    np.multiply(size, np.sin(angle, out=angle), out=result.imag)
+    return result

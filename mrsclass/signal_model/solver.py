@@ -5,9 +5,9 @@ Costs are twice the negative log posterior. Each scan takes its own steps and st
 so its result does not depend on the others in the stack.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -47,6 +47,29 @@ class Estimate(NamedTuple):
         return Estimate(*(part[scans] for part in self))
 
 
+class Linearisation(Protocol):
+    """An `Estimate`, or a tuple of other arrays by scan that serves as one."""
+
+    @property
+    def unknowns(self) -> Array: ...
+    def __iter__(self) -> Iterator[Array]: ...
+    def of(self, scans: Array) -> Self: ...
+
+
+Linear = TypeVar("Linear", bound=Linearisation)
+
+
+class Objective(Protocol[Linear]):
+    """What `descend` asks of a `Problem`."""
+
+    @property
+    def model(self) -> SignalModel: ...
+    @property
+    def precision(self) -> Array: ...
+    def at(self, unknowns: Array, scans: Array) -> Linear: ...
+    def quadratic(self, estimate: Linear, scans: Array) -> tuple[Array, Array, Array]: ...
+
+
 @dataclass(frozen=True)
 class Problem:
     """Data, with what is known of their noise and of the unknowns.
@@ -68,6 +91,10 @@ class Problem:
     mean: Array
     precision: Array
 
+    def at(self, unknowns: Array, scans: Array) -> Estimate:
+        """The estimate of `scans` with these unknowns."""
+        return Estimate.at(unknowns, self.model, self.data[scans])
+
     def quadratic(self, estimate: Estimate, scans: Array) -> tuple[Array, Array, Array]:
         """The cost of an estimate of `scans`, with half its downhill slope and its curvature."""
         rows = np.concatenate([estimate.jacobian, estimate.residual[:, None]], axis=1)
@@ -81,14 +108,14 @@ class Problem:
 
 
 def descend(
-    problem: Problem,
-    start: Estimate,
+    problem: Objective[Linear],
+    start: Linear,
     *,
     steps: int,
     settled: float = 0.5,
     damping: float = 1e-4,
     wary: bool = True,
-) -> tuple[Estimate, Array]:
+) -> tuple[Linear, Array]:
     """Step until the cost would fall by less than `settled`; give the estimate and curvature.
 
     Unless `wary`, every step is taken, cut off at the bounds and at the prior's SD. That is
@@ -97,7 +124,7 @@ def descend(
     model, count = problem.model, len(problem.model.signals)
     low = np.concatenate([np.zeros(count), model.low])
     high = np.concatenate([np.full(count, np.inf), model.high])
-    scans = np.arange(len(problem.data))
+    scans = np.arange(len(start.unknowns))
     best = start.of(scans)
     cost, slope, curvature = problem.quadratic(best, scans)
     dampings = np.full(len(scans), damping)
@@ -112,7 +139,7 @@ def descend(
         if not going.any():
             break
         scans = scans[going]
-        trial = Estimate.at(np.clip(unknowns + step, low, high)[going], model, problem.data[scans])
+        trial = problem.at(np.clip(unknowns + step, low, high)[going], scans)
         found = problem.quadratic(trial, scans)
         better, damped = (found[0] < cost[scans]) | (not wary), dampings[scans]
         dampings[scans] = np.where(better, damped / 5, np.maximum(10 * damped, _DAMPING_AFTER_MISS))
