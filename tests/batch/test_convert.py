@@ -250,8 +250,10 @@ def test_converting_loads_no_heavy_library(add, tmp_path):
         "atexit.register(lambda: print(json.dumps(list(sys.modules)))); main()"
     )
     command = [sys.executable, "-c", script, "convert", add("a.rda"), "-o", tmp_path / "s.csv"]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    for _ in range(2):  # The first run after installing compiles.
+        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     heavy = {"sklearn", "pandas", "matplotlib", "nmrglue", "nibabel", "pydicom", "openpyxl"}
+    heavy |= {"numba", "scipy"}
     assert not heavy & set(json.loads(printed.splitlines()[-1]))
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import mrsclass as mc
 from mrsclass.preprocess import remove_ringing, remove_water
+from mrsclass.preprocess.hlsvd import loops
 from mrsclass.preprocess.registry import STEPS
 
 
@@ -105,3 +106,12 @@ def test_a_scan_gives_the_same_alone_and_among_others(make):
     together = STEPS["remove_water"].each(fids, {})
     for fid, result in zip(fids, together, strict=True):
         np.testing.assert_allclose(result.data, remove_water(fid).data, atol=1e-8)
+
+
+@pytest.mark.parametrize("points", [16, 37, 64])
+def test_the_loops_stay_within_their_arrays_in_plain_python(make, monkeypatch, points):
+    fid = make.lines({**make.BRAIN, 4.7: 50}, points=points, snr=500)
+    compiled = remove_water(fid, components=4)
+    for name in ("lanczos", "shift_matrix", "normal_equations"):
+        monkeypatch.setattr(loops, name, getattr(loops, name).__wrapped__)
+    np.testing.assert_allclose(remove_water(fid, components=4).data, compiled.data, atol=1e-8)
