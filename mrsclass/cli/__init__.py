@@ -4,11 +4,11 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
-from mrsclass.cli.wildcards import with_wildcards
+from mrsclass.cli.command import Verb
 from mrsclass.core import MrsError
 from mrsclass.core.version import __version__
 from mrsclass.parallel import tune_memory
@@ -25,6 +25,16 @@ VERBS = (
     "predict",
     "map",
 )
+_HELP = """From raw MR spectroscopy to a tumour classification.
+
+Research software, not a medical device. To see it work, run: mrsclass demo
+"""
+
+
+class _Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of their use."""
+        return list(self.commands)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -36,17 +46,14 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label with an accent must not crash a console that cannot show it.
         sys.stdout.reconfigure(errors="backslashreplace")
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
+    # Only the verb that was asked for is imported, to start quickly.
+    verbs = [verb for verb in VERBS if arguments[:1] == [verb]] or VERBS
+    app = _Verbs(
+        commands=[Verb(verb, import_module(f"mrsclass.cli.verbs.{verb}").run) for verb in verbs],
+        help=_HELP,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(_root)
-    # Only the verb that was asked for is imported, to start quickly.
-    for verb in [verb for verb in VERBS if arguments[:1] == [verb]] or VERBS:
-        app.command(verb)(with_wildcards(import_module(f"mrsclass.cli.verbs.{verb}").run))
+    click.version_option(__version__, message="mrsclass %(version)s", help="Show the version.")(app)
     try:
         app(arguments, prog_name="mrsclass")
     except MrsError as error:
@@ -57,23 +64,5 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _fail(message: str) -> NoReturn:
-    typer.echo(f"error: {' '.join(message.splitlines())}", err=True)
+    click.echo(f"error: {' '.join(message.splitlines())}", err=True)
     sys.exit(1)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"mrsclass {__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """From raw MR spectroscopy to a tumour classification.
-
-    Research software, not a medical device. To see it work, run: mrsclass demo
-    """

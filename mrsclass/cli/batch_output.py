@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import click
 import numpy as np
-import typer
 
 from mrsclass.batch import Request
 from mrsclass.batch.edits import EarlierTable
 from mrsclass.batch.runner import Batch, Interrupted, MeasuredCohort
 from mrsclass.batch.writing import writing
-from mrsclass.cli.options import EXIT_INTERRUPTED, EXIT_SOME_UNREADABLE
+from mrsclass.cli.command import EXIT_INTERRUPTED
+from mrsclass.cli.options import EXIT_SOME_UNREADABLE
 from mrsclass.core import Cohort, InputError
 from mrsclass.io.authorship import RunKind
 from mrsclass.io.outputs import Outputs
@@ -48,10 +49,10 @@ def run_batch(
             outcome = batch.run(journal, earlier)
         except Interrupted as stop:
             done = len(stop.cohort or ())
-            typer.echo(f"Interrupted after {done} of {len(batch.plan.cases)} cases.", err=True)
+            click.echo(f"Interrupted after {done} of {len(batch.plan.cases)} cases.", err=True)
             if stop.cohort:
                 write_cohort(stop.cohort, unfinished[0])
-                typer.echo(f"They are in {unfinished[0]}. Run the same command to go on.", err=True)
+                click.echo(f"They are in {unfinished[0]}. Run the same command to go on.", err=True)
         else:
             write_cohort(outcome.cohort, output, carry_from=output)
             for write in extras.values():
@@ -59,14 +60,14 @@ def run_batch(
             copy()
             outputs.remove(*unfinished)
     if outcome is None:
-        raise typer.Exit(EXIT_INTERRUPTED)
+        raise SystemExit(EXIT_INTERRUPTED)
     journal.unlink(missing_ok=True)
-    typer.echo("\n".join(summary_lines(outcome.cohort)))
-    typer.echo(f"Wrote {', '.join(map(str, targets))}")
+    click.echo("\n".join(summary_lines(outcome.cohort)))
+    click.echo(f"Wrote {', '.join(map(str, targets))}")
     if key:
-        typer.echo(f"Keep {key} private: it links the ids to the paths.")
+        click.echo(f"Keep {key} private: it links the ids to the paths.")
     if any(result.values is None for result in outcome.results):
-        raise typer.Exit(EXIT_SOME_UNREADABLE)
+        raise SystemExit(EXIT_SOME_UNREADABLE)
 
 
 def summary_lines(cohort: Cohort) -> list[str]:

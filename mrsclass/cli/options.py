@@ -2,17 +2,17 @@
 
 from typing import Annotated, Any
 
-import typer
+import click
 
+from mrsclass.cli.command import Option
 from mrsclass.core.catalogue import split_list
 
 EXIT_SOME_UNREADABLE = 3
-EXIT_INTERRUPTED = 130
 
 
 def option(metavar: str, text: str, *names: str, **more: Any) -> Any:
     """An option whose help text says what its default is, if it has one."""
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False, **more)
+    return Option(*names, metavar=metavar, help=text, show_default=False, **more)
 
 
 Jobs = Annotated[
@@ -20,9 +20,9 @@ Jobs = Annotated[
 ]
 Scheduler = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead of local processes."),
+    Option(metavar="ADDRESS", help="Run on this Dask scheduler instead of local processes."),
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of every random choice.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seed of every random choice.")]
 Merge = Annotated[list[str] | None, option("NEW=A,B", "Merge classes, as in AGG=GBM,MET.")]
 
 
@@ -32,6 +32,6 @@ def parse_merges(texts: list[str]) -> dict[str, list[str]]:
     for text in texts:
         new, _, olds = text.partition("=")
         if not new.strip() or not split_list(olds):
-            raise typer.BadParameter(f"{text!r} is not like AGG=GBM,MET", param_hint="--merge")
+            raise click.BadParameter(f"{text!r} is not like AGG=GBM,MET", param_hint="--merge")
         merges[new.strip()] = split_list(olds)
     return merges

@@ -6,8 +6,9 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+import click
 
+from mrsclass.cli.command import Argument, Option
 from mrsclass.cli.options import Jobs, Scheduler, option
 from mrsclass.parallel import EVERY_CORE
 
@@ -16,11 +17,11 @@ if TYPE_CHECKING:
 
 Paths = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="PATH...", help="Scans, folders of them, or a manifest table."),
+    Argument("PATH...", "Scans, folders of them, or a manifest table."),
 ]
 Output = Annotated[
     Path,
-    typer.Option("--output", "-o", metavar="FILE", help="The table: .csv, .tsv or .xlsx."),
+    Option("--output", "-o", metavar="FILE", help="The table: .csv, .tsv or .xlsx."),
 ]
 Labels = Annotated[Path | None, option("FILE", "Labels by case id or folder: CSV or xlsx.")]
 Label = Annotated[str | None, option("COLUMN", "The column of classes, if not 'label'.")]
@@ -41,7 +42,7 @@ SequenceName = Annotated[
     str | None, option("NAME", "PRESS, STEAM or sLASER, for files without it.")
 ]
 AnonymousIds = Annotated[
-    bool, typer.Option("--anonymous-ids", help="Use random ids; only the key file has paths.")
+    bool, Option("--anonymous-ids", help="Use random ids; only the key file has paths.")
 ]
 Key = Annotated[Path | None, option("FILE", "The key file. Default: <table>.key.csv.")]
 Nifti = Annotated[Path | None, option("DIR", "Also write each scan as anonymous NIfTI-MRS.")]
@@ -98,7 +99,7 @@ def request_from(options: dict[str, Any]) -> "Request":
     from mrsclass.batch import Request
 
     if not (options["paths"] or options.get("manifest")):
-        raise typer.BadParameter("name scans, folders or a manifest", param_hint="PATH")
+        raise click.BadParameter("name scans, folders or a manifest", param_hint="PATH")
     given: dict[str, Any] = {name: options[name] for name in _REQUEST if name in options}
     key = given.pop("key", None)
     if given.get("anonymous_ids") and key is None:

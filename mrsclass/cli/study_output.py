@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from mrsclass.evaluation import Results
@@ -32,4 +32,4 @@ def finish(results: "Results", folder: Path, outputs: "Outputs") -> None:
     with outputs:
         results.write(folder)
         draft_report(results, page := folder / _REPORT, outputs)
-    typer.echo("\n".join(["", *map(printable, answer_lines(results)), "", f"Report: {page}"]))
+    click.echo("\n".join(["", *map(printable, answer_lines(results)), "", f"Report: {page}"]))

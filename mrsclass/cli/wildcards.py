@@ -2,31 +2,15 @@
 
 import glob
 import os
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
-from typing import Any, get_type_hints
-
-from typer.models import ArgumentInfo
+from typing import Any
 
 from mrsclass.core import InputError
 
 
-def with_wildcards(run: Callable[..., None]) -> Callable[..., None]:
-    """A verb whose positional paths may hold ``*`` and ``?``. Its options are left as typed."""
-    hints = get_type_hints(run, include_extras=True)
-    notes = {name: getattr(hint, "__metadata__", ()) for name, hint in hints.items()}
-    positional = [name for name in notes if any(isinstance(it, ArgumentInfo) for it in notes[name])]
-
-    @wraps(run)
-    def expanding(**values: Any) -> None:
-        run(**values | {name: _expanded(values[name]) for name in positional})
-
-    return expanding
-
-
-def _expanded(value: Any) -> Any:
-    if isinstance(value, list | tuple):
+def expanded(value: Any) -> Any:
+    """An argument, or a list of them, with the files that ``*`` and ``?`` stand for."""
+    if isinstance(value, list):
         return [match for item in value for match in _matches(item)]
     first, *others = _matches(value)
     if others:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+import click
 
 from mrsclass.cli import scan_options as scan
+from mrsclass.cli.command import Option
 
 if TYPE_CHECKING:
     from mrsclass.batch import Request
@@ -20,11 +21,11 @@ def run(
     protocol: scan.ProtocolName = None,
     reference: Annotated[
         str | None,
-        typer.Option(metavar="FIELD", help="Express every scan as at 1.5T, or 3T,PRESS,TE30."),
+        Option(metavar="FIELD", help="Express every scan as at 1.5T, or 3T,PRESS,TE30."),
     ] = None,
     xml: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Also write the ok spectra as SpectraClassifier XML."),
+        Option(metavar="FILE", help="Also write the ok spectra as SpectraClassifier XML."),
     ] = None,
 ) -> None:
     """Turn scans into a table of spectra, with a page to check them on.
@@ -44,7 +45,7 @@ def run(
     }
     if xml:
         if xml.suffix.lower() != ".xml":
-            raise typer.BadParameter("name a file that ends in .xml", param_hint="--xml")
+            raise click.BadParameter("name a file that ends in .xml", param_hint="--xml")
         extras[xml] = lambda outcome: write_xml(
             replace(outcome.cohort, blocks=[outcome.cohort.main_block]), xml
         )

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
+from mrsclass.cli.command import Option
 from mrsclass.cli.options import Jobs, Seed
 from mrsclass.cli.study_output import claim_folder, finish
 from mrsclass.core import InputError
@@ -13,7 +14,7 @@ from mrsclass.parallel import EVERY_CORE
 
 def run(
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for scans and results.")
+        Path, Option("--output", "-o", metavar="DIR", help="Folder for scans and results.")
     ] = Path("mrsclass-demo"),
     seed: Seed = 0,
     jobs: Jobs = EVERY_CORE,
@@ -36,11 +37,11 @@ def run(
     for name, (simulate, table) in parts.items():
         scans, folder = simulate(seed=seed), output / f"{name}_scans"
         labels = simulation.write_clinic(scans, folder)
-        typer.echo(f"Simulated {len(scans)} {name} scans in {folder}")
+        click.echo(f"Simulated {len(scans)} {name} scans in {folder}")
         cohorts.append(batch.convert(folder, labels=labels, jobs=jobs, progress=True))
         with tables:
             io.write_cohort(cohorts[-1], table)
-        typer.echo(f"Converted them to {table}: {(cohorts[-1].status == 'ok').sum()} are ok")
+        click.echo(f"Converted them to {table}: {(cohorts[-1].status == 'ok').sum()} are ok")
 
     from mrsclass.evaluation import evaluate
 

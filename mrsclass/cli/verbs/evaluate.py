@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
+from mrsclass.cli.command import EXIT_INTERRUPTED, Argument, Option
 from mrsclass.cli.options import (
-    EXIT_INTERRUPTED,
     Jobs,
     Merge,
     Scheduler,
@@ -25,23 +25,21 @@ _UNFINISHED = "unfinished"
 _STUDIES = "interpret, paediatric, oversamplers, ensembles, multiview"
 
 
-def _show_study(name: str | None) -> None:
+def _show_study(context: click.Context, _: click.Parameter, name: str | None) -> None:
     if name is not None:
         from mrsclass.evaluation import study_text
 
-        typer.echo(study_text(name), nl=False)
-        raise typer.Exit
+        click.echo(study_text(name), nl=False)
+        context.exit()
 
 
 def run(
     tables: Annotated[
         list[str],
-        typer.Argument(
-            metavar="TABLE...", help="The scans or cases. Several tables are joined on their ids."
-        ),
+        Argument("TABLE...", "The scans or cases. Several tables are joined on their ids."),
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")
+        Path, Option("--output", "-o", metavar="DIR", help="Folder for the results.")
     ] = Path("results"),
     study: Annotated[str | None, option("NAME|FILE", f"{_STUDIES}, or a TOML file.")] = None,
     test: Annotated[
@@ -58,7 +56,7 @@ def run(
     folds: Annotated[int | None, option("N", "Default: 10.")] = None,
     repeats: Annotated[int | None, option("N", "Default: 1.")] = None,
     by_centre: Annotated[
-        bool, typer.Option("--by-centre", help="Leave out one centre at a time instead of folds.")
+        bool, Option("--by-centre", help="Leave out one centre at a time instead of folds.")
     ] = False,
     permutations: Annotated[
         int | None, option("N", "Run the design on N shuffled labellings, for a p-value.")
@@ -75,9 +73,7 @@ def run(
     time_limit: Annotated[
         float | None, option("SECONDS", "Stop a recipe when one fit takes longer.")
     ] = None,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="Fewer repeats and smaller ensembles.")
-    ] = False,
+    quick: Annotated[bool, Option("--quick", help="Fewer repeats and smaller ensembles.")] = False,
     show_study: Annotated[
         str | None,
         option("NAME", "Print a study's TOML, to change.", callback=_show_study, is_eager=True),
@@ -97,7 +93,7 @@ def run(
     names = {"features": features, "samplers": samplers, "classifiers": classifiers}
     paths = _without_names(tables, names)
     if test and len(test) != len(paths):
-        raise typer.BadParameter(
+        raise click.BadParameter(
             f"give it once for each of {len(paths)} tables", param_hint="--test"
         )
     outputs = claim_folder(output, [*paths, *(test or ()), *([Path(study)] if study else ())])
@@ -118,7 +114,7 @@ def run(
             scheduler=scheduler,
             progress=True,
             checkpoint=output / _UNFINISHED,
-            announce=typer.echo,
+            announce=click.echo,
             features=features,
             samplers=samplers,
             classifiers=classifiers,
@@ -134,8 +130,8 @@ def run(
         )
         finish(results, output, outputs)
     except KeyboardInterrupt:
-        typer.echo("Interrupted. Run the same command to go on.", err=True)
-        raise typer.Exit(EXIT_INTERRUPTED) from None
+        click.echo("Interrupted. Run the same command to go on.", err=True)
+        raise SystemExit(EXIT_INTERRUPTED) from None
     checkpoint.clear(output / _UNFINISHED)
 
 
@@ -162,8 +158,8 @@ def _without_names(arguments: list[str], names: dict[str, list[str] | None]) -> 
                 "features" if name in FEATURES.makers else "samplers" if sampler else "classifiers"
             )
             if not (listed := names[kind]):
-                raise typer.BadParameter(f"{entry!r} is no table, and no name for an option given")
+                raise click.BadParameter(f"{entry!r} is no table, and no name for an option given")
             listed.append(entry)
     if not paths:
-        raise typer.BadParameter("give a table of cases", param_hint="TABLE")
+        raise click.BadParameter("give a table of cases", param_hint="TABLE")
     return paths

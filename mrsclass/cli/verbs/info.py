@@ -3,18 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
 from mrsclass.cli import scan_options as scan
+from mrsclass.cli.command import Argument
 from mrsclass.core import MrsError
 
 
 def run(
     paths: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="PATH...", help="Scans, folders of them, tables, protocols or models."
-        ),
+        Argument("PATH...", "Scans, folders of them, tables, protocols or models."),
     ],
     frequency_mhz: scan.FrequencyMhz = None,
     width_hz: scan.WidthHz = None,
@@ -28,11 +27,11 @@ def run(
     for path in paths:
         heading = f"\n{path}\n" if len(paths) > 1 else ""
         try:
-            typer.echo(heading + describe(path, HeaderDefaults(frequency_mhz, width_hz, te_ms)))
+            click.echo(heading + describe(path, HeaderDefaults(frequency_mhz, width_hz, te_ms)))
         except MrsError as error:
             if len(paths) == 1:
                 raise
-            typer.echo(f"{heading}error: {error}")
+            click.echo(f"{heading}error: {error}")
             failed = True
     if failed:
-        raise typer.Exit(3)
+        raise SystemExit(3)

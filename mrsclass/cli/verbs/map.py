@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
+from mrsclass.cli.command import Argument
 from mrsclass.cli.options import Jobs, Scheduler, option
 from mrsclass.core.catalogue import split_list
 from mrsclass.parallel import EVERY_CORE
 
 
 def run(
-    grid: Annotated[Path, typer.Argument(help="A reconstructed 2D or 3D grid in NIfTI-MRS.")],
+    grid: Annotated[Path, Argument("GRID", "A reconstructed 2D or 3D grid in NIfTI-MRS.")],
     output: Annotated[Path, option("DIR", "Folder for the maps.", "--output", "-o")],
     water: Annotated[Path | None, option("GRID", "The unsuppressed grid, for mM.")] = None,
     model: Annotated[Path | None, option("FILE", "A model that classifies each voxel.")] = None,
@@ -55,12 +56,12 @@ def run(
     )
     notes = (*maps.notes, *write_maps(maps, output))
     for line in (maps.summary, *(f"Note: {note}" for note in notes)):
-        typer.echo(printable(line))
-    typer.echo(f"Wrote {len(maps)} maps, voxels.csv and {output / 'map.html'}")
+        click.echo(printable(line))
+    click.echo(f"Wrote {len(maps)} maps, voxels.csv and {output / 'map.html'}")
 
 
 def _names(text: str) -> dict[int, str]:
     pairs = [[part.strip() for part in item.partition("=")] for item in split_list(text)]
     if not all(value.isdecimal() and name for value, _, name in pairs):
-        raise typer.BadParameter(f"{text!r} is not like 1=normal,2=GBM", param_hint="--mask-labels")
+        raise click.BadParameter(f"{text!r} is not like 1=normal,2=GBM", param_hint="--mask-labels")
     return {int(value): name for value, _, name in pairs}

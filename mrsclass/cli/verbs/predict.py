@@ -4,9 +4,10 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+import click
 
 from mrsclass.cli import scan_options as scan
+from mrsclass.cli.command import Argument
 from mrsclass.cli.options import EXIT_SOME_UNREADABLE, option
 from mrsclass.core.wording import counted
 
@@ -20,7 +21,7 @@ _CASES_LISTED, _NOTES_LISTED = 20, 10
 @scan.takes_scans(without=("label", "covariates", "anonymous_ids", "key", "nifti"))
 def run(
     request: "Request",
-    model_path: Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by train.")],
+    model_path: Annotated[Path, Argument("MODEL", "A file made by train.")],
     output: scan.Output = Path("predictions.csv"),
     basis: Annotated[
         Path | None, option("FILE", "The basis file of the training profiles.")
@@ -54,9 +55,9 @@ def run(
 
     lines = _summary(model, answers, [note for cohort in cohorts for note in cohort.notes])
     lines.append(f"Research software, not a medical device. Wrote {output}, {page}")
-    typer.echo("\n".join(map(printable, lines)))
+    click.echo("\n".join(map(printable, lines)))
     if any(answer.status == "failed" for answer in answers):
-        raise typer.Exit(EXIT_SOME_UNREADABLE)
+        raise SystemExit(EXIT_SOME_UNREADABLE)
 
 
 def _summary(model: "Model", answers: list["Prediction"], notes: list[str]) -> list[str]:

@@ -4,9 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from mrsclass.cli import scan_options as scan
+from mrsclass.cli.command import Option
 
 if TYPE_CHECKING:
     from mrsclass.batch import Request
@@ -19,38 +18,38 @@ def run(
     protocol: scan.ProtocolName = None,
     basis: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="An LCModel .BASIS file, instead of simulating one."),
+        Option(metavar="FILE", help="An LCModel .BASIS file, instead of simulating one."),
     ] = None,
     add: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAMES", help="Signals to fit whatever the evidence, such as 2HG."),
+        Option(metavar="NAMES", help="Signals to fit whatever the evidence, such as 2HG."),
     ] = None,
     drop: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAMES", help="Signals to leave out of the fit, such as Gly,Cit."),
+        Option(metavar="NAMES", help="Signals to leave out of the fit, such as Gly,Cit."),
     ] = None,
     bandwidth_hz: Annotated[
         float | None,
-        typer.Option(help="Of PRESS's refocusing pulses. Default: 1250; inf for ideal pulses."),
+        Option(help="Of PRESS's refocusing pulses. Default: 1250; inf for ideal pulses."),
     ] = None,
     all_metabolites: Annotated[
-        bool, typer.Option("--all-metabolites", help="Keep those that are rarely measurable too.")
+        bool, Option("--all-metabolites", help="Keep those that are rarely measurable too.")
     ] = False,
     water_scaling: Annotated[
-        bool, typer.Option(help="Scale to mM by the water scan; without it, % of total.")
+        bool, Option(help="Scale to mM by the water scan; without it, % of total.")
     ] = True,
     relaxation: Annotated[
-        bool, typer.Option(help="Correct mM for T1 and T2; without it, as LCModel does at TE 30.")
+        bool, Option(help="Correct mM for T1 and T2; without it, as LCModel does at TE 30.")
     ] = True,
     water_t2_ms: Annotated[
         float | None,
-        typer.Option(help="Water's T2. Default: measured at two TEs, else brain's or a tumour's."),
+        Option(help="Water's T2. Default: measured at two TEs, else brain's or a tumour's."),
     ] = None,
     water_mm: Annotated[
-        float | None, typer.Option(help="Visible water. Default: 35880, as in white matter.")
+        float | None, Option(help="Visible water. Default: 35880, as in white matter.")
     ] = None,
     attenuation: Annotated[
-        float | None, typer.Option(help="Water's relative decay by the echo. Default: computed.")
+        float | None, Option(help="Water's relative decay by the echo. Default: computed.")
     ] = None,
 ) -> None:
     """Fit metabolite concentrations to scans, with a page to check the fits on.

@@ -4,9 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from mrsclass.cli import scan_options as scan
+from mrsclass.cli.command import Argument, Option
 from mrsclass.cli.options import Jobs, Scheduler
 from mrsclass.parallel import EVERY_CORE
 
@@ -14,9 +13,9 @@ from mrsclass.parallel import EVERY_CORE
 def run(
     cases: Annotated[
         Path,
-        typer.Argument(
-            metavar="CASES",
-            help="A table with case_id, image and mask, and optionally label, pre and time_point.",
+        Argument(
+            "CASES",
+            "A table with case_id, image and mask, and optionally label, pre and time_point.",
         ),
     ],
     output: scan.Output = Path("features.csv"),
@@ -24,20 +23,20 @@ def run(
     label: scan.Label = None,
     group: scan.Group = None,
     features: Annotated[
-        str, typer.Option(help="all (100), texture (68) or multiview (13); join several with +.")
+        str, Option(help="all (100), texture (68) or multiview (13); join several with +.")
     ] = "all",
-    bin_width: Annotated[float, typer.Option(help="Intensities in one grey level.")] = 25.0,
+    bin_width: Annotated[float, Option(help="Intensities in one grey level.")] = 25.0,
     resample_mm: Annotated[
-        float | None, typer.Option(help="Resample to cubic voxels of this size.")
+        float | None, Option(help="Resample to cubic voxels of this size.")
     ] = None,
     intensity_shift: Annotated[
-        float, typer.Option(help="Added to intensities for energies and root mean square.")
+        float, Option(help="Added to intensities for energies and root mean square.")
     ] = 0.0,
     dilate: Annotated[
-        int | None, typer.Option(help="Grow each mask by a ball 3, 5 or 7 voxels across.")
+        int | None, Option(help="Grow each mask by a ball 3, 5 or 7 voxels across.")
     ] = None,
     mask_label: Annotated[
-        int | None, typer.Option(help="The tumour's value in masks that have several.")
+        int | None, Option(help="The tumour's value in masks that have several.")
     ] = None,
     jobs: Jobs = EVERY_CORE,
     scheduler: Scheduler = None,

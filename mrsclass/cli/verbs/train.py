@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
 from mrsclass.cli import scan_options as scan
+from mrsclass.cli.command import Argument, Option
 from mrsclass.cli.options import Jobs, Merge, Scheduler, Seed, option, parse_merges
 from mrsclass.cli.table_options import Exclude, Ignore, Use, Where, table_names
 from mrsclass.core import InputError
@@ -15,21 +16,21 @@ from mrsclass.parallel import EVERY_CORE
 def run(
     tables: Annotated[
         list[Path],
-        typer.Argument(metavar="TABLE...", help="Labelled spectra, metabolites or other features."),
+        Argument("TABLE...", "Labelled spectra, metabolites or other features."),
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The model: FILE.mrsmodel.")
+        Path, Option("--output", "-o", metavar="FILE", help="The model: FILE.mrsmodel.")
     ],
     features: Annotated[str | None, option("NAME", "Such as peaks+snv. Default: all.")] = None,
     sampler: Annotated[str | None, option("NAME", "Such as bsmote. Default: none.")] = None,
     classifier: Annotated[str | None, option("NAME", "Such as 'svm(C=10)'. Default: auto.")] = None,
     pairwise: Annotated[
-        bool, typer.Option("--pairwise", help="One model per pair of classes, coupled.")
+        bool, Option("--pairwise", help="One model per pair of classes, coupled.")
     ] = False,
     merge: Merge = None,
     best: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="Train the winners in this best.csv, or its folder."),
+        Option(metavar="PATH", help="Train the winners in this best.csv, or its folder."),
     ] = None,
     task: Annotated[
         str | None, option("NAME", "Only this task of --best, such as 'GBM vs MET'.")
@@ -40,7 +41,7 @@ def run(
     ignore: Ignore = None,
     where: Where = None,
     exclude: Exclude = None,
-    folds: Annotated[int, typer.Option(min=2, help="Folds for calibration and scores.")] = 10,
+    folds: Annotated[int, Option(min=2, help="Folds for calibration and scores.")] = 10,
     seed: Seed = 0,
     jobs: Jobs = EVERY_CORE,
     scheduler: Scheduler = None,
@@ -76,8 +77,8 @@ def run(
         jobs=jobs,
         scheduler=scheduler,
         progress=True,
-        announce=lambda note: typer.echo(printable(f"Note: {note}")),
+        announce=lambda note: click.echo(printable(f"Note: {note}")),
     )
     with outputs:
         model.save(output)
-    typer.echo("\n".join([*map(printable, repr(model).splitlines()), f"Wrote {output}"]))
+    click.echo("\n".join([*map(printable, repr(model).splitlines()), f"Wrote {output}"]))
