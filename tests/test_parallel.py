@@ -1,8 +1,12 @@
 """Processes and a Dask cluster on loopback give a serial run's results."""
 
+import multiprocessing
 import os
 import socket
+import sys
+import threading
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -173,3 +177,43 @@ def test_radiomics_on_a_cluster_that_loses_a_worker(scheduler, killed, tmp_path)
     on_cluster = mc.radiomics(tmp_path / "cases.csv", scheduler=scheduler)
     assert killed.exists()
     np.testing.assert_array_equal(on_cluster.X, mc.radiomics(tmp_path / "cases.csv").X)
+
+
+@pytest.fixture
+def forks(monkeypatch):
+    """Workers that fork, whatever threads the tests have left."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux forks")
+    monkeypatch.setattr(parallel, "can_fork", lambda: True)
+    monkeypatch.setattr(parallel, "_processes", {})
+    before = set(multiprocessing.active_children())
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        yield Workers(jobs=2, fork=True)
+    assert set(multiprocessing.active_children()) <= before
+    assert not parallel._processes
+
+
+def test_a_fork_shares_the_work_and_keeps_its_order(forks, tmp_path):
+    items, processes = zip(*forks.map(meeting(tmp_path), range(6)), strict=True)
+    assert items == tuple(range(6))
+    assert len(set(processes)) == 2
+
+
+@pytest.mark.parametrize("fault", [lambda: os._exit(1), lambda: 1 / 0])
+def test_the_item_of_a_fork_that_fails_is_done_here(forks, tmp_path, fault):
+    results = forks.map(meeting(tmp_path, fault), range(4))
+    assert list(results) == [(item, os.getpid()) for item in range(4)]
+    assert (tmp_path / "arrived").exists()
+
+
+def test_an_error_ends_the_forks(forks):
+    with pytest.raises(ValueError, match="first"):
+        list(forks.map(int, ["1", "first", "second"]))
+
+
+def test_a_process_with_another_thread_does_not_fork():
+    done = threading.Event()
+    threading.Thread(target=done.wait).start()
+    allowed = parallel.can_fork()
+    done.set()
+    assert not allowed

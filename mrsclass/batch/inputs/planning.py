@@ -95,7 +95,7 @@ class Request:
     @property
     def workers(self) -> Workers:
         """Where the work runs."""
-        return Workers(self.jobs, self.scheduler, self.progress)
+        return Workers(self.jobs, self.scheduler, self.progress, fork=True)
 
     def plan(self, grid: Array = GRID_PPM) -> CaseList:
         """Find the cases and join the tables to them. Nothing is written.

@@ -19,6 +19,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mrsclass.core import InputError, MissingExtraError
+from mrsclass.parallel.forks import Fork, can_fork
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -49,11 +50,15 @@ class Workers:
         The address of a Dask scheduler, used instead of local processes.
     progress
         Show a progress bar if standard error is a terminal.
+    fork
+        Whether the work may run in copies of this process, which start at once. That is safe for
+        NumPy, but not for every library.
     """
 
     jobs: int = 1
     scheduler: str | None = None
     progress: bool = False
+    fork: bool = False
 
     def __post_init__(self) -> None:
         if self.jobs < 1 and self.jobs != EVERY_CORE:
@@ -72,7 +77,10 @@ class Workers:
         if self.scheduler is not None:
             results = _on_cluster(task, items, self.scheduler)
         elif self.jobs != 1 and len(items) > 1:
-            results = _SharedWork(task, items).results(self.jobs)
+            work = _SharedWork(task, items)
+            results = (
+                work.forked(self.jobs) if self.fork and can_fork() else work.results(self.jobs)
+            )
         else:
             results = map(task, items)
         return (
@@ -114,29 +122,66 @@ class _SharedWork:
         # The place of each item that is done, and the call that gives its result.
         self._done: SimpleQueue[tuple[int, Callable[[], Any]]] = SimpleQueue()
         self._making = threading.Lock()
-        self._under_way = threading.Event()
+        self._under_way, self._delivered = threading.Event(), 0
 
     def results(self, jobs: int) -> Iterator[Any]:
         """The result of each item, in order."""
-        ready: dict[int, Callable[[], Any]] = {}
-        place, last = 0, len(self._items) - 1
         try:
             if jobs == EVERY_CORE:
                 threading.Thread(target=self._recruit, daemon=True).start()
             for number in range(1, min(jobs, len(self._items))):
                 self._enlist(number, self._take())
-            for place in range(last + 1):
+            yield from self._in_order()
+        finally:
+            if self._delivered < len(self._items):
+                for number in list(_processes):
+                    _dismiss(number)
+
+    def forked(self, jobs: int) -> Iterator[Any]:
+        """The same with forks. They are made at once, before a progress bar starts its thread."""
+        count = min(_processes_to_fork() if jobs == EVERY_CORE else jobs, len(self._items))
+        forks = []
+        with suppress(OSError, AssertionError):  # No room, or this process is a pool's daemon.
+            for _ in range(1, count):
+                forks.append(Fork(lambda place: self._task(self._items[place])))
+
+        def results() -> Iterator[Any]:
+            try:
+                for fork in forks:
+                    threading.Thread(target=self._feed, args=(fork,), daemon=True).start()
+                yield from self._in_order()
+            finally:
+                for fork in forks:
+                    fork.kill()
+
+        return results()
+
+    def _in_order(self) -> Iterator[Any]:
+        ready: dict[int, Callable[[], Any]] = {}
+        try:
+            for place in range(len(self._items)):
                 while place not in ready:
                     if self._done.empty() and (taken := self._take()) is not None:
                         self._do_here(taken)
                     ready.update([self._done.get()])
                 self._under_way.set()
+                self._delivered += 1
                 yield ready.pop(place)()
         finally:
             self._waiting.clear()
-            if place < last:
-                for number in list(_processes):
-                    _dismiss(number)
+
+    def _feed(self, fork: Fork) -> None:
+        """Keep a fork at work."""
+        try:
+            while (place := self._take()) is not None:
+                self._done.put((place, fork.run(place)))
+        except (EOFError, OSError):
+            self._leave(place)
+
+    def _leave(self, place: int | None) -> None:
+        """Let this process do an item that another has failed at."""
+        if place is not None:
+            self._done.put((place, lambda: self._task(self._item(place))))
 
     def _take(self) -> int | None:
         """The place of the first item that nobody has taken."""
@@ -184,8 +229,7 @@ class _SharedWork:
                 self._done.put((place, partial(_returning, result)))
                 place = self._take()
         except Exception:
-            if place is not None:
-                self._done.put((place, lambda: self._task(self._item(place))))
+            self._leave(place)
             _dismiss(number)
 
 
@@ -202,6 +246,12 @@ def cores() -> int:
     import joblib
 
     return int(joblib.cpu_count())
+
+
+def _processes_to_fork() -> int:
+    """How many processes to use. Counting the cores takes long, and two do no harm on any limit."""
+    allowed = len(os.sched_getaffinity(0))
+    return min(allowed if allowed <= 2 else cores(), _room_in_memory())
 
 
 def _room_in_memory() -> int:
