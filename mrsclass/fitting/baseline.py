@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from mrsclass.core import WATER_PPM, Array
+from mrsclass.signal_model.elimination import marginal
 
 # Times are in cycles per ppm, so that smoothness means the same at every field.
 _LAST_TIME = 3.5
@@ -79,17 +80,17 @@ class Baseline:
         humps = overlaps[:, :, 2 * _FREE :]
         # What is left of the residual and the baseline once the signals have had their share.
         whole = np.zeros((len(gram), *[count + 1 + len(variances)] * 2))
-        whole[:, : count + 1, : count + 1], whole[:, count + 1 :, : count + 1] = gram, humps.mT
-        np.einsum("sii->si", whole)[:, count + 1 :] = 1
-        np.einsum("sii->si", whole)[:, count:] *= 1 + 1e-10  # A perfect fit leaves only rounding.
-        rest = marginal(whole, count)
+        own, after = slice(count + 1), slice(count + 1, None)
+        whole[:, own, own], whole[:, own, after] = gram, humps
+        whole[:, after, after] = np.eye(len(variances))
+        rest = marginal(whole, np.arange(count, whole.shape[1]))
         sds = np.sqrt(variances)
         powers, directions = np.linalg.eigh(rest[:, 1:, 1:] * np.outer(sds, sds))
         gains = 1 + _STRENGTHS[:, None] * np.maximum(powers[:, None], 0)
         taken = _STRENGTHS * ((rest[:, :1, 1:] * sds @ directions) ** 2 / gains).sum(axis=-1)
         # About a quarter of the unknowns are set by the data, the rest by their priors.
         values = 2 * (self.shapes.shape[1] - _FREE) - count // 4
-        variances = np.maximum(rest[:, 0, :1] - taken, 1e-9 * rest[:, 0, :1]) / values
+        variances = np.maximum(rest[:, 0, :1] - taken, 1e-9 * gram[:, -1, -1:] + 1e-300) / values
         freedom = np.log(gains).sum(axis=-1)
         much = _MUCH_FREEDOM_IF_STIFF if stiff else _MUCH_FREEDOM
         best = np.argmin(values * np.log(variances) + freedom + freedom**2 / much, axis=1)
@@ -99,15 +100,6 @@ class Baseline:
     def _real_shapes(self) -> Array:
         pairs = np.stack([self.shapes, 1j * self.shapes], axis=1)
         return np.ascontiguousarray(pairs.reshape(-1, pairs.shape[-1])).view(float).T.copy()
-
-
-def marginal(gram: Array, count: int) -> Array:
-    """The products of the later rows, once the first `count` have taken what they can of them.
-
-    Only the lower triangle of `gram` is read.
-    """
-    rest = np.linalg.cholesky(gram)[:, count:, count:]
-    return rest @ rest.mT
 
 
 def baseline_for(ppm: Array) -> Baseline:

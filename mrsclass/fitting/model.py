@@ -9,15 +9,19 @@ from mrsclass.basis.names import CREATINE_CORRECTION, LESION_METABOLITES
 from mrsclass.core import Array, InputError, Reason, ppm_axis
 from mrsclass.fitting.baseline import baseline_for
 from mrsclass.fitting.constraints import Constraints
+from mrsclass.fitting.shaping import fill_rows
 from mrsclass.fitting.signals import Setup, Signals
+from mrsclass.machine_code import aligned
 from mrsclass.signal_model import Parameter, Prior, SignalModel
 from mrsclass.signal_model.line_shapes import courses
-from mrsclass.signal_model.model import exponential
+from mrsclass.signal_model.model import complex_of, polar
 
 RANGE_PPM = (0.2, 4.2)
 
 _FEWEST_POINTS = 32
 _CACHED_POINTS = 2048
+# A variant that changes a signal by less than this share of it changes only its rounding.
+_UNCHANGED = 1e-6
 _EDDY_DECAYS_S = (0.03, 0.1)
 _PIVOT_PPM = 2.5
 _SINGLETS = ("NAA", "Cr", "PCr", "GPC", "PCh", "Cho")
@@ -52,14 +56,17 @@ class SpectralModel(SignalModel):
         self.baseline, self.constraints = baseline_for(self.ppm), Constraints(self.names)
         self._bins = np.fft.fftshift(np.arange(setup.points))[inside]
         forms = [signals.fids, *(variant.change for variant in signals.variants)]
-        self._forms = np.array([form[:, : setup.points] for form in forms], np.complex64)
+        fids = np.array([form[:, : setup.points] for form in forms], np.complex64)
         time_s = setup.time_s
         drifts = {f"drift {s}": -1j * np.expm1(-time_s / s) for s in _EDDY_DECAYS_S}
         super().__init__(
-            self._forms[0], courses(time_s) | drifts, _parameters(signals, setup.frequency_mhz)
+            fids[0], courses(time_s) | drifts, _parameters(signals, setup.frequency_mhz)
         )
-        self._own = slice(BROAD_WIDTHS.stop, len(self.mean) - len(signals.variants))
-        self._owners = self._members[self._own].argmax(axis=1)
+        self._forms, self._course_parts = _parts(fids), _parts(self._courses)
+        self._shaped_by = self._members > 0
+        self._shaped_by[FIRST_ORDER] = True
+        sizes = np.abs(fids).max(axis=2)
+        self._shaped_by[len(self.mean) + 1 - len(fids) :] = sizes[1:] > _UNCHANGED * sizes[0]
         self._first_order_ppm = (self.ppm - _PIVOT_PPM).astype(np.float32)
         self.heights = np.abs(self.transform(self.fids(self.mean[None])[0])).max(axis=1)
 
@@ -75,14 +82,13 @@ class SpectralModel(SignalModel):
 
     def fids(self, values: Array) -> Array:
         """The signals without their first-order phase, (scans, signals, points)."""
-        fids = self.line_shapes(values)
-        return np.multiply(fids, self._varied(values), out=fids)
+        return self._rows(values, np.zeros((len(values), len(self.names))), len(self.names))
 
     def shared_line_shape(self, values: Array) -> Array:
         """The line shape of every signal before its own strays, (scans, points)."""
         shared = values[:, PHASE:SHARED].astype(np.float32)
         exponents = (shared @ self._courses[PHASE:SHARED].view(np.float32)).view(np.complex64)
-        return exponential(exponents.real.copy(), exponents.imag.copy())
+        return complex_of(*polar(exponents.real.copy(), exponents.imag.copy()))
 
     def shaped(self, fids: Array, shapes: Array) -> Array:
         """The spectra of `fids` under each of the line `shapes`, (shapes, signals, points)."""
@@ -91,34 +97,41 @@ class SpectralModel(SignalModel):
 
     def first_order(self, values: Array) -> Array:
         """The factor of the first-order phase, (scans, fitted points)."""
-        return np.exp(1j * values[:, FIRST_ORDER, None] * self._first_order_ppm)
+        angle = values[:, FIRST_ORDER, None].astype(np.float32) * self._first_order_ppm
+        return complex_of(*polar(np.zeros_like(angle), angle))
 
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
         """As for any signal model, but on the fitted points of the spectrum."""
-        (count, points), shapes = self.signals.shape, self.line_shapes(values)
-        sizes = amplitudes.astype(np.float32)
-        rows = np.empty((len(values), count + values.shape[1], points), np.complex64)
-        fids, slopes = rows[:, :count], rows[:, count:]
-        np.multiply(self._varied(values), shapes, out=fids)
-        common, own = slice(self._own.start), self._own
-        shares = sizes[:, None] * self._members[common]
-        np.matmul(shares, fids.view(np.float32), out=slopes[:, common].view(np.float32))
-        slopes[:, common] *= self._courses[common]
-        np.multiply(fids[:, self._owners], self._courses[own], out=slopes[:, own])
-        for place, change in enumerate(self._forms[1:], own.stop):
-            changed = sizes[:, None] @ (change * shapes).view(np.float32)
-            slopes[:, place] = changed[:, 0].view(np.complex64)
-        rows = self.transform(rows)
-        rows[:, count + FIRST_ORDER] = rows[:, count + PHASE] * self._first_order_ppm
-        rows[:, count:][:, own].view(np.float32)[:] *= sizes[:, self._owners, None]
-        rows *= self.first_order(values).astype(rows.dtype)[:, None]
+        count = len(self.names)
+        rows = self.transform(self._rows(values, amplitudes, count + values.shape[1]))
+        rows[:, count + FIRST_ORDER] *= self._first_order_ppm
+        rows *= self.first_order(values)[:, None]
         return rows
 
-    def _varied(self, values: Array) -> Array:
-        shares = np.ones((len(values), len(self._forms)), np.float32)
-        shares[:, 1:] = values[:, self._own.stop :]
-        varied = shares @ self._forms.view(np.float32).reshape(len(self._forms), -1)
-        return varied.view(np.complex64).reshape(-1, *self.signals.shape)
+    def _rows(self, values: Array, amplitudes: Array, count: int) -> Array:
+        """The first `count` derivatives as FIDs, without the first-order phase."""
+        forms, signals, _, points = self._forms.shape
+        shares = np.ones((len(values), forms), np.float32)
+        shares[:, 1:] = values[:, values.shape[1] + 1 - forms :]
+        rows = aligned(len(values), count, 2 * points, dtype=np.float32)
+        fill_rows(
+            self._forms,
+            shares,
+            *self._group_shapes(values),
+            self._group_of,
+            amplitudes.astype(np.float32, order="C"),
+            self._shaped_by,
+            self._course_parts,
+            aligned(signals + forms + 1, 2, points, dtype=np.float32),
+            rows,
+        )
+        return rows.view(np.complex64)
+
+
+def _parts(vectors: Array) -> Array:
+    """Real and imaginary parts, (..., 2, points)."""
+    parts = aligned(*vectors.shape[:-1], 2, vectors.shape[-1], dtype=np.float32)
+    return np.stack([vectors.real, vectors.imag], axis=-2, out=parts)
 
 
 @lru_cache(maxsize=96)

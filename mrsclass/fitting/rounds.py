@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.fitting.baseline import marginal
 from mrsclass.fitting.model import BROAD_WIDTHS, GAUSSIAN, LORENTZIAN, SpectralModel
 from mrsclass.fitting.posterior import Posterior, Products
 from mrsclass.signal_model import descend, nonnegative
+from mrsclass.signal_model.elimination import marginal
 
 _STEPS = 20
 # Flaws of the basis can mimic this share of the spectrum under a signal.
@@ -116,7 +116,7 @@ class _Fit(Posterior):
         """Hold lipids near their usual widths, unless the data clearly want others."""
         places = np.arange(self.count, curvature.shape[1])[BROAD_WIDTHS]
         strays = estimate.unknowns[:, places, None]
-        usual = (strays.mT @ _precision_of(places, curvature) @ strays)[:, 0] < _CLEARLY**2
+        usual = (strays.mT @ marginal(curvature, places) @ strays)[:, 0] < _CLEARLY**2
         self.precision[:, places, places] *= np.where(usual, _NARROWED**-2, 1)
 
     def without_the_unproven(self, estimate: Products, curvature: Array) -> Products:
@@ -132,7 +132,7 @@ class _Fit(Posterior):
         flaws = _FLAWS * np.vecdot(signals, whole) / energies
         # Where the fit leaves more than elsewhere, what it leaves is the measure of error.
         local = np.vecdot(signals**2, left) / (energies * left.mean(axis=2) + 1e-60)
-        variances = np.einsum("sii->si", np.linalg.inv(_precision_of(places, curvature)))
+        variances = np.einsum("sii->si", np.linalg.inv(marginal(curvature, places)))
         errors = np.sqrt(variances * np.maximum(local, 1) + flaws**2)
         self.absent[:, places] = amplitudes[:, places] < self.model.on_evidence[places] * errors
         return estimate.less(amplitudes * self.absent)
@@ -169,9 +169,3 @@ class _Fit(Posterior):
         )
         covariance /= self.noise_sd[:, None, None] ** 2
         return covariance, constraints.unaided_variances(ratios, whole), whole
-
-
-def _precision_of(places: Array, curvature: Array) -> Array:
-    """The inverse covariance of some unknowns, with the others integrated out."""
-    order = np.append(np.delete(np.arange(curvature.shape[1]), places), places)
-    return marginal(curvature[:, order].take(order, axis=2), len(order) - len(places))

@@ -19,6 +19,7 @@ from mrsclass.fitting.rivals import rivals_of, worth_fitting
 from mrsclass.fitting.rounds import Solution, fit_spectra
 from mrsclass.fitting.scaling.water import water_figures
 from mrsclass.fitting.signals import Setup, signals_for
+from mrsclass.parallel import keep_freed_memory
 from mrsclass.preprocess import Prepared
 from mrsclass.preprocess.fourier import fast_length
 from mrsclass.preprocess.noise import noise_sd
@@ -49,6 +50,7 @@ class _Shown(NamedTuple):
 def relative_profiles(prepared: Sequence[Prepared], options: FitOptions) -> list[Profile]:
     """The profile of each scan in ``% of total``."""
     profiles = [_unfitted(each, options) for each in prepared]
+    keep_freed_memory()
     alike = defaultdict(list)
     for index, each in enumerate(prepared):
         if each.fid is not None:

@@ -60,9 +60,7 @@ class SignalModel:
 
     def line_shapes(self, values: Array) -> Array:
         """Each signal's line shape, (scans, signals, points), at `values`, (scans, parameters)."""
-        sizes = (values.astype(self._spread.dtype) @ self._spread).reshape(-1, len(self._angle))
-        shapes = exponential(sizes @ self._log_size, sizes @ self._angle)
-        return shapes.reshape(len(values), -1, shapes.shape[-1]).take(self._group_of, axis=1)
+        return complex_of(*self._group_shapes(values)).take(self._group_of, axis=1)
 
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
         """The derivatives by each amplitude, which are the shaped signals, then by each parameter.
@@ -82,11 +80,25 @@ class SignalModel:
         rows[:, count:] *= self._courses
         return rows
 
+    def _group_shapes(self, values: Array) -> tuple[Array, Array, Array]:
+        """The `polar` form of each distinct line shape, each part (scans, groups, points)."""
+        sizes = (values.astype(self._spread.dtype) @ self._spread).reshape(-1, len(self._angle))
+        shape = len(values), -1, self._angle.shape[1]
+        return polar((sizes @ self._log_size).reshape(shape), (sizes @ self._angle).reshape(shape))
 
-def exponential(log_size: Array, angle: Array) -> Array:
-    """exp(log_size + i·angle), many times as fast as NumPy's complex one. Overwrites both."""
+
+def polar(log_size: Array, angle: Array) -> tuple[Array, Array, Array]:
+    """The size, cosine and sine of exp(log_size + i·angle). Overwrites both.
+
+    These take a fraction of the time of NumPy's complex exponential.
+    """
     size = np.exp(log_size.clip(*_LOG_RANGE, out=log_size), out=log_size)
+    return size, np.cos(angle), np.sin(angle, out=angle)
+
+
+def complex_of(size: Array, cosine: Array, sine: Array) -> Array:
+    """The numbers whose `polar` form this is."""
     result = np.empty(size.shape, np.result_type(size, 1j))
-    np.multiply(size, np.cos(angle), out=result.real)
-    np.multiply(size, np.sin(angle, out=angle), out=result.imag)
+    np.multiply(size, cosine, out=result.real)
+    np.multiply(size, sine, out=result.imag)
     return result

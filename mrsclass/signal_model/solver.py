@@ -12,11 +12,10 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from mrsclass.core import Array
+from mrsclass.signal_model.elimination import bounded_step
 from mrsclass.signal_model.model import SignalModel
 
 _DAMPING_AFTER_MISS = 1e-2
-_PINNED = 1e14
-_MOST_PINNINGS = 4
 
 
 class Estimate(NamedTuple):
@@ -131,7 +130,7 @@ def descend(
     for _ in range(steps):
         unknowns, damped = best.unknowns[scans], curvature[scans]
         _diagonal(damped)[:, count:] *= 1 + dampings[scans, None]
-        step = _bounded_step(damped, slope[scans], low - unknowns, high - unknowns, wary)
+        step = bounded_step(damped, slope[scans], low - unknowns, high - unknowns, wary=wary)
         if not wary:
             reach = _diagonal(problem.precision)[scans, count:] ** -0.5
             step[:, count:] = np.clip(step[:, count:], -reach, reach)
@@ -146,27 +145,6 @@ def descend(
         for kept, new in zip((*best, cost, slope, curvature), (*trial, *found), strict=True):
             kept[scans[better]] = new if better.all() else new[better]
     return best, curvature
-
-
-def _bounded_step(curvature: Array, slope: Array, least: Array, most: Array, wary: bool) -> Array:
-    """The Newton step, with unknowns that would cross a bound pinned there. Alters `curvature`."""
-    diagonal, slope = _diagonal(curvature), slope.copy()
-    stiffness = _PINNED * diagonal
-    diagonal += stiffness * np.where(slope < 0, least >= 0, most <= 0)
-    if not wary:
-        return np.linalg.solve(curvature, slope[:, :, None])[:, :, 0]
-    step, scans = np.empty_like(slope), np.arange(len(slope))
-    for _ in range(_MOST_PINNINGS):
-        wanted = np.linalg.solve(curvature[scans], slope[scans, :, None])[:, :, 0]
-        step[scans] = allowed = np.clip(wanted, least[scans], most[scans])
-        # An overshoot of under a standard error is simply cut off.
-        crossing = (wanted - allowed) ** 2 * stiffness[scans] > _PINNED
-        pins = stiffness[scans] * crossing
-        diagonal[scans] += pins
-        slope[scans] += pins * allowed
-        if not len(scans := scans[crossing.any(axis=1)]):
-            break
-    return step
 
 
 def _diagonal(matrices: Array) -> Array:

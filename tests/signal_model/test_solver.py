@@ -20,6 +20,7 @@ from mrsclass.signal_model import (
     descend,
     nonnegative,
 )
+from mrsclass.signal_model.elimination import bounded_step, marginal
 from mrsclass.signal_model.line_shapes import courses, voigt, voigt_width
 
 
@@ -33,6 +34,22 @@ def test_nonnegative_agrees_with_scipy_and_finds_the_phase(seed, phase):
     found, turn, _ = nonnegative((design.T @ design)[None], overlaps, np.ones((1, 1)), rounds=200)
     assert found[0, :, 0] == pytest.approx(nnls(design, target)[0], abs=1e-7)
     assert np.angle(turn) == pytest.approx(phase, abs=1e-7)
+
+
+@given(st.integers(0, 1000), st.integers(2, 40))
+def test_elimination_agrees_with_lapack(seed, count):
+    random = np.random.default_rng(seed)
+    rows = random.normal(size=(2, count, 2 * count))
+    gram, slope = rows @ rows.mT, random.normal(size=(2, count))
+    kept = random.permutation(count)[: count // 2]
+    covariance = np.linalg.inv(gram)[:, kept[:, None], kept]
+    assert marginal(gram, kept) == pytest.approx(np.linalg.inv(covariance))
+    # The first unknown presses on its bound.
+    slope[:, 0], least = -1, np.full_like(slope, -np.inf)
+    least[:, 0] = 0
+    step = bounded_step(gram, slope, least, np.full_like(slope, np.inf), wary=True)
+    assert not step[:, 0].any()
+    assert step[:, 1:, None] == pytest.approx(np.linalg.solve(gram[:, 1:, 1:], slope[:, 1:, None]))
 
 
 def models():

@@ -1,0 +1,131 @@
+"""Gaussian elimination on stacks of small symmetric matrices, as machine code.
+
+NumPy's general solver takes three times as long.
+"""
+
+import numpy as np
+
+from mrsclass.core import Array
+from mrsclass.machine_code import aligned, machine_code, subroutine
+
+_MOST_PINNINGS = 4
+# Rows are worked on from and to a multiple of this, so that they fill the processor's vectors.
+_LANES = 8
+
+
+def bounded_step(curvature: Array, slope: Array, least: Array, most: Array, *, wary: bool) -> Array:
+    """The Newton step, (scans, unknowns), with unknowns that press on a bound held there.
+
+    If `wary`, those that would cross a bound are pinned to it, and the others found again.
+    """
+    step, free = np.empty(slope.shape), np.empty(slope.shape[1], np.uintp)
+    given = curvature, slope, least, most
+    curvature, slope, least, most = (np.ascontiguousarray(part, float) for part in given)
+    _steps(
+        curvature, slope, least, most, _MOST_PINNINGS if wary else 0, _work(len(free)), free, step
+    )
+    return step
+
+
+def marginal(gram: Array, kept: Array) -> Array:
+    """The products of the rows `kept`, once the others have taken what they can of them.
+
+    Of a curvature, this is the inverse covariance of those unknowns. If they are the last, only
+    the upper triangle is read.
+    """
+    order = np.append(np.delete(np.arange(gram.shape[1]), kept), kept).astype(np.uintp)
+    rest = np.empty((len(gram), len(kept), len(kept)))
+    _marginals(np.ascontiguousarray(gram, float), order, _work(len(order)), rest)
+    return rest
+
+
+def _work(count: int) -> Array:
+    """Room for a matrix with one more column, and for the reciprocals of its pivots."""
+    return aligned(count + 1, (count // _LANES + 1) * _LANES)
+
+
+@machine_code
+def _steps(
+    curvature: Array,
+    slope: Array,
+    least: Array,
+    most: Array,
+    pinnings: int,
+    work: Array,
+    free: Array,
+    steps: Array,
+) -> None:
+    for scan in range(len(slope)):
+        matrix, step, wanted, count = curvature[scan], steps[scan], work[-1], 0
+        for i in range(len(step)):
+            # A start may lie beyond a bound.
+            step[i] = min(max(0.0, least[scan, i]), most[scan, i]) if pinnings else 0.0
+            if not (least[scan, i] >= 0 if slope[scan, i] < 0 else most[scan, i] <= 0):
+                free[count], count = i, count + 1
+        for _ in range(max(pinnings, 1)):
+            _gather(work, matrix, free[:count])
+            for i in free[:count]:
+                step[i] = 0
+            for row, i in enumerate(free[:count]):
+                work[row, count] = slope[scan, i] - _dot(matrix[i], step)
+            _eliminate(work, count, count)
+            for j in range(count - 1, -1, -1):
+                wanted[j] *= work[j, count] - _dot(work[j, j + 1 : count], wanted[j + 1 : count])
+            left = 0
+            for row, i in enumerate(free[:count]):
+                step[i] = wanted[row]
+                if pinnings:
+                    step[i] = min(max(wanted[row], least[scan, i]), most[scan, i])
+                # An overshoot of under a standard error is simply cut off.
+                if not (wanted[row] - step[i]) ** 2 * matrix[i, i] > 1:
+                    free[left], left = i, left + 1
+            if left == count:
+                break
+            count = left
+
+
+@machine_code
+def _marginals(gram: Array, order: Array, work: Array, rest: Array) -> None:
+    others = len(order) - rest.shape[1]
+    for scan in range(len(gram)):
+        _gather(work, gram[scan], order)
+        _eliminate(work, len(order), others)
+        for i in range(rest.shape[1]):
+            for j in range(i, rest.shape[1]):
+                rest[scan, i, j] = rest[scan, j, i] = work[others + i, others + j]
+
+
+@subroutine
+def _gather(work: Array, matrix: Array, places: Array) -> None:
+    for j, place in enumerate(places):
+        row, source = work[j], matrix[place]
+        for i in range(len(row)):
+            row[i] = 0
+        for i in range(np.uintp(j), np.uintp(len(places))):
+            row[i] = source[places[i]]
+
+
+@subroutine
+def _eliminate(work: Array, count: int, pivots: int) -> None:
+    """Take the first `pivots` of `count` rows out of those below them, four at a time."""
+    over, end = work[-1], np.uintp((count // _LANES + 1) * _LANES)
+    for j in range(count):
+        first, row, above = np.uintp(j // _LANES * _LANES), work[j], min(j, pivots)
+        for k in range(0, above - 3, 4):
+            a, b, c, d = work[k], work[k + 1], work[k + 2], work[k + 3]
+            p, q, r, s = a[j] * over[k], b[j] * over[k + 1], c[j] * over[k + 2], d[j] * over[k + 3]
+            for i in range(first, end):
+                row[i] -= p * a[i] + q * b[i] + r * c[i] + s * d[i]
+        for k in range(above - above % 4, above):
+            a, p = work[k], work[k, j] * over[k]
+            for i in range(first, end):
+                row[i] -= p * a[i]
+        over[j] = 1 / row[j]
+
+
+@subroutine
+def _dot(first: Array, second: Array) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
