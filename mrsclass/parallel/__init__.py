@@ -299,7 +299,11 @@ def tune_memory() -> None:
     # Look for cyclic garbage seldom, and not at all on leaving.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
-    # Once glibc has freed a block this large, it keeps smaller ones instead of asking anew.
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps smaller ones instead of asking anew."""
     np.empty(30 * 2**20, np.uint8)
 
 
