@@ -56,7 +56,7 @@ def machine_code(loop: Callable[_Arguments, None]) -> Callable[_Arguments, None]
         for array in arrays:
             if not array.flags.c_contiguous:
                 raise ValueError(f"{loop.__name__} takes only C-contiguous arrays")
-            words += array.ctypes.data, *array.shape
+            words += _address(array), *array.shape
         loaded[kinds]((ctypes.c_size_t * len(words))(*words))
 
     return run  # type: ignore[return-value]
@@ -66,7 +66,14 @@ def aligned(*shape: int, dtype: type = float) -> Array:
     """An empty array that starts a cache line. Loops over it are a third faster."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+    return np.ndarray(shape, dtype, memory, -_address(memory) % _CACHE_LINE)
+
+
+def _address(array: Array) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    except (TypeError, ValueError):  # It is read-only or empty. This way takes thrice as long.
+        return int(array.ctypes.data)
 
 
 def _code(loop: Callable[..., None], kinds: _Kinds) -> bytes:

@@ -7,7 +7,6 @@ H conj(Q) = Q T needs one product per step, and that product is a convolution. H
 from functools import lru_cache
 
 import numpy as np
-from numpy.fft import ifft
 
 from mrsclass.core import Array
 from mrsclass.machine_code import aligned
@@ -45,40 +44,34 @@ def hlsvd(data: Array, components: int) -> tuple[Array, Array, Array]:
 
 def _lanczos(data: Array, size: int, *, steps: int) -> tuple[Array, Array]:
     """The rows conj(Q), (steps + 1, real and imaginary, size), and T without the last of them."""
-    scaled = data * (1 / (np.abs(data.view(float)).max() + 1e-300))
     half = 1 << (size - 1).bit_length()
-    order, turns, twiddles = _fourier_tables(half)
-    kernel = ifft(scaled[: 2 * size - 1], 2 * half).take(order)
     vectors, tridiagonal = aligned(steps + 1, 2, size), np.zeros((steps + 1, steps), complex)
-    loops.lanczos(scaled, kernel, turns, twiddles, aligned(2, 2, half), vectors, tridiagonal)
+    loops.lanczos(data, *_fourier_tables(half), aligned(4, 2, half), vectors, tridiagonal)
     return vectors, tridiagonal[:-1]
 
 
 def _poles(vectors: Array, rotation: Array, found: int) -> Array:
     """The poles of the space of the first `found` singular vectors."""
     shift = np.empty((found, found), complex)
-    loops.shift_matrix(vectors, rotation, aligned(found, 2, vectors.shape[-1]), shift)
+    weights = np.conjugate(rotation[:, :found].T, order="C")
+    loops.shift_matrix(vectors, weights, aligned(found, 2, vectors.shape[-1]), shift)
     return np.linalg.eigvals(shift)
 
 
 @lru_cache(maxsize=16)
-def _fourier_tables(half: int) -> tuple[Array, Array, Array]:
+def _fourier_tables(half: int) -> list[Array]:
     """For a padded FFT that is split into its even and odd bins, each `half` as long.
 
     Returns
     -------
-    order : (even and odd, half)
-        The bins, as the passes leave them.
     turns : (even and odd, real and imaginary, half)
         The factors that move those bins to the even ones.
     twiddles : (passes, real and imaginary, half / 2)
     """
     passes, index = np.arange(half.bit_length() - 1)[:, None], np.arange(half)
-    reversed_bits = ((index >> passes & 1) << passes[::-1]).sum(axis=0)
-    parities = np.arange(2)[:, None]
     tables = []
-    for halves in parities * index, 2 * (index[: half // 2] >> passes << passes):
+    for halves in np.outer([0, 1], index), 2 * (index[: half // 2] >> passes << passes):
         table = aligned(len(halves), 2, halves.shape[1])
         table[:, 0], table[:, 1] = np.cos(np.pi / half * halves), -np.sin(np.pi / half * halves)
         tables.append(table)
-    return 2 * reversed_bits + parities, tables[0], tables[1]
+    return tables

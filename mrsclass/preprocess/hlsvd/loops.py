@@ -21,25 +21,31 @@ _NEGLIGIBLE = 1e-100
 @machine_code
 def lanczos(
     data: Array,
-    kernel: Array,
     turns: Array,
     twiddles: Array,
     work: Array,
     vectors: Array,
     tridiagonal: Array,
 ) -> None:
-    """Fill in `vectors`, and `tridiagonal`, whose last row is working space."""
+    """Fill in `vectors`, and `tridiagonal`, whose last row is working space.
+
+    The rows of `work` are two for the FFT, then the even and odd bins of the data.
+    """
     steps, largest = len(vectors) - 1, 0.0
+    peak = 1e-300
+    for value in data:
+        peak = max(peak, abs(value.real), abs(value.imag))
+    _transform_data(data[: 2 * vectors.shape[2] - 1], 1 / peak, turns, twiddles, work)
     overlaps = tridiagonal[steps]
     for step in range(steps + 1):
         new = _row(vectors, step)
         for i in range(len(new[0])):
             # The first column of H leans towards the signals, which makes it a good start.
-            _put(new, i, 0j if step else data[i].conjugate())
+            _put(new, i, 0j if step else data[i].conjugate() * (1 / peak))
         if step:
             for odd in range(2):
                 last, turn = _row(vectors, step - 1), _row(turns, odd)
-                _add_product(new, last, kernel[odd], turn, twiddles, work)
+                _add_product(new, last, _row(work, 2 + odd), turn, twiddles, work)
             _orthogonalise(vectors, step, overlaps)
             tridiagonal[step - 1, step - 1] = alpha = overlaps[step - 1].conjugate()
             largest = max(largest, sqrt(_squared(alpha)))
@@ -54,10 +60,10 @@ def lanczos(
 
 
 @machine_code
-def shift_matrix(vectors: Array, rotation: Array, space: Array, shift: Array) -> None:
-    """Solve U[:-1] Z = U[1:] for the orthonormal U = Q rotation. Z has the poles.
+def shift_matrix(vectors: Array, weights: Array, space: Array, shift: Array) -> None:
+    """Solve U[:-1] Z = U[1:] for orthonormal U. Z has the poles.
 
-    `space` gets the rows conj(U), and `shift` gets Z.
+    `space` gets the rows conj(U), which are ``-weights @ vectors``, and `shift` gets Z.
     """
     found, end = len(space), space.shape[2] - 1
     remainder = 1.0
@@ -65,8 +71,7 @@ def shift_matrix(vectors: Array, rotation: Array, space: Array, shift: Array) ->
         row = _row(space, k)
         for i in range(end + 1):
             _put(row, i, 0j)
-        for step in range(len(rotation)):
-            _add_multiple(row, rotation[step, k].conjugate(), _row(vectors, step))
+        _subtract_mixture(row, weights[k], vectors)
         remainder -= _squared(_get(row, end))
     for column in range(found):
         later, lost = (space[column, 0, 1:], space[column, 1, 1:]), 0j
@@ -104,7 +109,9 @@ def _powers(row: Vector, pole: complex) -> None:
         _put(row, i, 0j if i else 1 + 0j)
     known = 1
     while known < points and _squared(factor) > _NEGLIGIBLE:
-        _add_multiple((row[0][known : 2 * known], row[1][known : 2 * known]), factor, row)
+        later = row[0][known : 2 * known], row[1][known : 2 * known]
+        for i in range(len(later[0])):
+            _put(later, i, factor * _get(row, i))
         known, factor = 2 * known, factor * factor
     for i in range(points // 2 if growing else 0):
         early, late = _get(row, i), _get(row, points - 1 - i)
@@ -117,34 +124,55 @@ def _orthogonalise(vectors: Array, step: int, overlaps: Array) -> None:
     """Against all earlier vectors: water can be thousands of times the rest."""
     for k in range(step):
         overlaps[k] = _dot(_row(vectors, k), _row(vectors, step))
-    for k in range(step - 1, -1, -1):
-        _add_multiple(_row(vectors, step), -overlaps[k], _row(vectors, k))
+    _subtract_mixture(_row(vectors, step), overlaps[:step], vectors)
+
+
+@subroutine
+def _transform_data(data: Array, scale: float, turns: Array, twiddles: Array, work: Array) -> None:
+    """Put the even and the odd bins of the data's inverse FFT in the last rows of `work`."""
+    half, start = work.shape[2], _row(work, 0)
+    for odd in range(2):
+        turn, bins = _row(turns, odd), _row(work, 2 + odd)
+        for i in range(half):
+            early = data[i] if i < len(data) else 0j
+            late = data[half + i] * (1 - 2 * odd) if half + i < len(data) else 0j
+            _put(start, i, (early + late).conjugate() * _get(turn, i))
+        done, _ = _transform(twiddles, work)
+        for i in range(half):
+            _put(bins, i, _get(done, i).conjugate() * (scale / (2 * half)))
 
 
 @subroutine
 def _add_product(
-    total: Vector, vector: Vector, kernel: Array, turn: Vector, twiddles: Array, work: Array
+    total: Vector, vector: Vector, bins: Vector, turn: Vector, twiddles: Array, work: Array
 ) -> None:
-    """Add what the even or the odd bins give of conj(H vector).
+    """Add what the data's even or odd `bins` give of conj(H vector).
 
-    This is Pease's FFT, whose passes are all alike, and then its transpose. The bins between the
-    two need not be put in order.
+    The second FFT is the transpose of the first, so the bins need not be put in order.
     """
-    size, now, spare = len(vector[0]), _row(work, 0), _row(work, 1)
+    size, half, start = len(vector[0]), len(bins[0]), _row(work, 0)
     for i in range(size):
-        _put(now, i, _get(vector, i) * _get(turn, i))
-    for i in range(size, len(kernel)):
-        _put(now, i, 0j)
-    for number in range(len(twiddles)):
-        _pass(now, _row(twiddles, number), spare)
-        now, spare = spare, now
-    for i in range(len(kernel)):
-        _put(now, i, _get(now, i) * kernel[i])
+        _put(start, i, _get(vector, i) * _get(turn, i))
+    for i in range(size, half):
+        _put(start, i, 0j)
+    now, spare = _transform(twiddles, work)
+    for i in range(half):
+        _put(now, i, _get(now, i) * _get(bins, i))
     for number in range(len(twiddles) - 1, -1, -1):
         _transposed_pass(now, _row(twiddles, number), spare)
         now, spare = spare, now
     for i in range(size):
         _put(total, i, _get(total, i) + (_get(now, i) * _get(turn, i)).conjugate())
+
+
+@subroutine
+def _transform(twiddles: Array, work: Array) -> tuple[Vector, Vector]:
+    """Pease's FFT of the first row, in bit-reversed order, and the row that is then spare."""
+    now, spare = _row(work, 0), _row(work, 1)
+    for number in range(len(twiddles)):
+        _pass(now, _row(twiddles, number), spare)
+        now, spare = spare, now
+    return now, spare
 
 
 @subroutine
@@ -175,9 +203,13 @@ def _dot(conjugated: Vector, other: Vector) -> complex:
 
 
 @subroutine
-def _add_multiple(total: Vector, factor: complex, vector: Vector) -> None:
-    for i in range(len(total[0])):
-        _put(total, i, _get(total, i) + factor * _get(vector, i))
+def _subtract_mixture(total: Vector, weights: Array, vectors: Array) -> None:
+    """Two vectors at a time, which halves the writing."""
+    for k in range(len(weights) - 1, -1, -2):
+        first, second = _row(vectors, k), _row(vectors, max(k - 1, 0))
+        a, b = weights[k], weights[k - 1] if k else 0j
+        for i in range(len(total[0])):
+            _put(total, i, _get(total, i) - a * _get(first, i) - b * _get(second, i))
 
 
 @subroutine
