@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from mrsclass.classify.samplers.balancing import Oversampler
+from mrsclass.classify.samplers.searches import quicker
 from mrsclass.core import Array, InputError, MissingExtraError
 from mrsclass.core.catalogue import Spec, check_parameters
 from mrsclass.features import standard_scale
@@ -26,10 +27,14 @@ PRINCIPLES: dict[str, tuple[str, ...]] = {
     for name, codes in _TABLE[section].items()
 }
 
-#: These search for seconds to minutes per fold, where the others take a fraction of a second.
-SLOW = tuple(
-    PREFIX + name for name in ("AMSCO", "DSRBF", "GASMOTE", "IPADE_ID", "SMOTE_PSO", "SMOTE_PSOBAT")
-)
+#: For each sampler that searches: a shorter search, and how many times as long the whole one takes.
+SHORTER: dict[str, tuple[str, float]] = {
+    PREFIX + name: (f"{PREFIX}{name}({options})", factor)
+    for name, (options, factor) in _TABLE["searches"].items()
+}
+
+#: These search for up to seconds per fold, where the others take hundredths.
+SLOW = tuple(SHORTER)
 
 # Arguments that the adapter sets, or that name code to import.
 _RESERVED = ("random_state", "n_jobs", "proportion")
@@ -112,7 +117,8 @@ class SmoteVariant(Oversampler):
         np.random.seed(seed)  # noqa: NPY002
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                cases, labels = method(**options, random_state=seed).sample(X.copy(), own * 1)
+                sampler = quicker(method)(**options, random_state=seed)
+                cases, labels = sampler.sample(X.copy(), own * 1)
         except (ValueError, TypeError, LookupError, ArithmeticError, RuntimeError) as error:
             cause = " ".join(str(error).split())
             raise InputError(f"{PREFIX}{self.name} failed ({cause}); try another") from error

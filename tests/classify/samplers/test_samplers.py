@@ -138,3 +138,26 @@ def test_a_variant_raises_the_rarest_of_three_classes_too():
     assert (make_sampler("variants:SMOTE(rate=50)").fit_resample(X, y)[1] == 2).sum() == 9
     with pytest.raises(InputError, match="no parameter 'nn_params'"):
         make_sampler("variants:SMOTE(nn_params=1)")
+
+
+@pytest.mark.parametrize("name", [n for n in variants.SLOW if n != "variants:DSRBF"])
+def test_a_search_with_our_solvers_finds_the_packages_own_sample(name, monkeypatch):
+    pytest.importorskip("smote_variants")
+    X, y = cohort(31, 14)
+    X = X + np.random.default_rng(1).normal(scale=2, size=X.shape)  # So that candidates differ.
+    sampler = make_sampler(variants.SHORTER[name][0], seed=4)
+    ours = sampler.fit_resample(X, y)
+    assert sampler.synthetic_ > 0
+    monkeypatch.setattr("mrsclass.classify.samplers.searches.QUICKER", {})
+    for found, expected in zip(ours, sampler.fit_resample(X, y), strict=True):
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_dsrbf_follows_its_seed():
+    pytest.importorskip("smote_variants")
+    X, y = cohort(18, 7)
+    spec = "variants:DSRBF(n_pop=10, n_init_pop=20, n_iter=5)"
+    one, same, other = (make_sampler(spec, seed=seed).fit_resample(X, y)[0] for seed in (1, 1, 2))
+    assert one.shape == other.shape == (36, X.shape[1])
+    assert np.array_equal(one, same)
+    assert not np.array_equal(one, other)
