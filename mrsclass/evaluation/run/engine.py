@@ -129,7 +129,7 @@ class Engine:
             if store:
                 store.save(place, result)
             if timed is not None:
-                timed.append(result.seconds)
+                timed.append(sum(result.seconds.values()))
                 if sum(timed) > _ENOUGH_SECONDS or len(timed) == min(_ENOUGH_FOLDS, len(queue)):
                     self.announce(self._estimate(timed[-1] * len(queue)))
                     timed = None

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from sklearn import config_context
@@ -26,6 +26,8 @@ from mrsclass.evaluation.design.recipe import (
 from mrsclass.evaluation.design.stacking import Stack
 from mrsclass.evaluation.design.views import View
 from mrsclass.evaluation.run.limit import time_limited
+
+Step = Literal["features", "sampler", "classifier"]
 
 _QUICK_S = 0.1
 
@@ -53,11 +55,11 @@ class Fold:
 
 @dataclass
 class FoldResult:
-    """By recipe number: its answer, or why it has none."""
+    """By recipe number: its answer, or why it has none. `seconds` are by kind of step."""
 
     answers: dict[int, Answer] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
-    seconds: float = 0.0
+    seconds: dict[Step, float] = field(default_factory=lambda: dict.fromkeys(get_args(Step), 0.0))
 
 
 def run_fold(fold: Fold) -> FoldResult:
@@ -68,12 +70,12 @@ def run_fold(fold: Fold) -> FoldResult:
         prepare()
     with time_limited(fold.time_limit_s, prepare) as call, without_warnings():
 
-        def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+        def attempt(step: Step, function: Callable[..., Any], *arguments: Any) -> Any:
             try:
                 value, seconds = call(_timed, limited, function, *arguments)
             except Exception as error:  # Whatever one recipe does, the others go on.
                 return _cause(error)
-            result.seconds += seconds
+            result.seconds[step] += seconds
             return value
 
         for number, answer in _answers(fold, attempt):
@@ -97,13 +99,13 @@ def _answers(fold: Fold, attempt: Callable[..., Any]) -> Iterator[tuple[int, Ans
         if isinstance(recipe, Recipe) and not recipe.takes_blocks:
             plain.append((number, recipe))
         else:
-            yield number, attempt(_whole, recipe, train, fold.test_X, seed)
+            yield number, attempt("classifier", _whole, recipe, train, fold.test_X, seed)
     for (view, features), alike in groupby(plain, lambda item: (item[1].view, item[1].features)):
-        made = attempt(_features, features, view, train, fold.test_X, seed)
+        made = attempt("features", _features, features, view, train, fold.test_X, seed)
         for sampler, recipes in groupby(alike, lambda item: item[1].sampler):
             sample = made
             if not isinstance(made, str):
-                sample = attempt(draw_sample, sampler, made[0], seed)
+                sample = attempt("sampler", draw_sample, sampler, made[0], seed)
             specs = {number: recipe.classifier for number, recipe in recipes}
             if isinstance(sample, str):
                 yield from dict.fromkeys(specs, sample).items()
@@ -118,12 +120,12 @@ def _each(
     """Quick named classifiers share one attempt: a trip to another process outlasts a fit."""
     answers: list[Answer | str] = []
     while len(answers) < len(specs) - 1 and all(isinstance(spec, str) for spec in specs):
-        some = attempt(_while_quick, classify, specs[len(answers) :])
+        some = attempt("classifier", _while_quick, classify, specs[len(answers) :])
         if isinstance(some, str):
             break
         answers += some
     # After a crash or the time limit, only trying each alone tells which one it was.
-    return answers + [attempt(classify, spec) for spec in specs[len(answers) :]]
+    return answers + [attempt("classifier", classify, spec) for spec in specs[len(answers) :]]
 
 
 def _while_quick(classify: Callable[[Any], Answer], specs: list[Any]) -> list[Answer | str]:

@@ -8,27 +8,33 @@ from mrsclass.core.catalogue import Spec, parse
 from mrsclass.evaluation.design.recipe import Recipe
 from mrsclass.evaluation.run.fold import Fold, run_fold
 
-_MANY_BAGS, _PILOT_BAGS = 100, 2
+_MANY_BAGS, _PILOT_BAGS = 100, 4
 _PILOT_SAMPLERS = 12
 
 
 def pilot_seconds(fold: Fold) -> float:
-    """Time a few bags of large ensembles and a few of many samplers; 0 if there are neither.
-
-    The samplers that search for seconds are not tried, so with them the result is too low.
-    """
+    """Time a few bags, a few of many samplers and shorter searches; 0 if none of that applies."""
     recipes = {n: recipe for n, recipe in fold.recipes.items() if isinstance(recipe, Recipe)}
     samplers = list(dict.fromkeys(recipe.sampler for recipe in recipes.values()))
     quick = [sampler for sampler in samplers if sampler not in variants.SLOW]
     tried = quick[:: max(1, len(quick) // _PILOT_SAMPLERS)]
-    by_factor: dict[float, dict[int, Recipe]] = defaultdict(dict)
+    share = len(tried) / len(quick) if quick else 1
+    # By how many times as long the samplers and the classifiers take in the whole fold.
+    parts: dict[tuple[float, float], dict[int, Recipe]] = defaultdict(dict)
     for number, recipe in recipes.items():
+        smaller, factor = _with_few_bags(recipe)
         if recipe.sampler in tried:
-            smaller, factor = _with_few_bags(recipe)
-            by_factor[factor * len(samplers) / len(tried)][number] = smaller
-    if max(by_factor, default=1) == 1:
+            parts[1 / share, factor / share][number] = smaller
+        elif recipe.sampler not in quick:
+            shorter, longer = variants.SHORTER[recipe.sampler]
+            parts[longer, factor][number] = replace(smaller, sampler=shorter)
+    if set(parts) <= {(1, 1)}:
         return 0.0
-    return sum(k * run_fold(replace(fold, recipes=some)).seconds for k, some in by_factor.items())
+    timed = {key: run_fold(replace(fold, recipes=some)).seconds for key, some in parts.items()}
+    return max(seconds["features"] for seconds in timed.values()) + sum(
+        sampling * seconds["sampler"] + classifying * seconds["classifier"]
+        for (sampling, classifying), seconds in timed.items()
+    )
 
 
 def _with_few_bags(recipe: Recipe) -> tuple[Recipe, float]:

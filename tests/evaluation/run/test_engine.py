@@ -12,7 +12,11 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 import mrsclass as mc
-from mrsclass.evaluation.run import engine
+from mrsclass.classify import variants
+from mrsclass.core.catalogue import parse
+from mrsclass.evaluation import LabelledCases, Recipe
+from mrsclass.evaluation.run import engine, pilot
+from mrsclass.evaluation.run.fold import Fold, FoldResult
 
 GRID = {"samplers": ["none", "smote"], "classifiers": ["lda", "bag-tree(bags=3)"], "folds": 4}
 
@@ -149,3 +153,21 @@ def test_of_classifiers_that_share_a_process_only_the_slow_one_is_stopped(make_c
     results = mc.evaluate(make_cohort(), classifiers=["nb", slow, "lda"], time_limit_s=2)
     assert results.scores["classifier"].tolist() == ["nb", "lda"]
     assert results.failures["reason"].tolist() == ["stopped at the time limit of 2 s"]
+
+
+def test_the_first_estimate_scales_each_step_by_what_was_left_out_of_it(make_cohort, monkeypatch):
+    def timed(fold):
+        """Features take 7 s, a bag 1 s, and a sampler 3 s, or 5 s for a short search."""
+        samplers = {recipe.sampler for recipe in fold.recipes.values()}
+        bags = sum(parse(r.classifier).parameters.get("bags", 1) for r in fold.recipes.values())
+        sampling = sum(5 if "AMSCO(" in sampler else 3 for sampler in samplers)
+        return FoldResult(seconds={"features": 7, "sampler": sampling, "classifier": bags})
+
+    monkeypatch.setattr(pilot, "run_fold", timed)
+    samplers = [*(f"smote(rate={rate})" for rate in range(48)), "variants:AMSCO"]
+    recipes = dict(enumerate(Recipe("all", s, "bag-nb(bags=200)") for s in samplers))
+    cases = LabelledCases.of(make_cohort())
+    searching = 5 * variants.SHORTER["variants:AMSCO"][1]
+    assert pilot.pilot_seconds(Fold(cases, cases.X, recipes, 0, None)) == pytest.approx(
+        7 + 48 * 3 + searching + 49 * 200
+    )
