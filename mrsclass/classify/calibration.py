@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from mrsclass.classify.cases import TrainingSet
-from mrsclass.classify.library import quietly
+from mrsclass.classify.solvers.logistic import fit_logits
 from mrsclass.core.arrays import Array
 from mrsclass.predictors import Affine, Chain, Predictor, Softmax
 
@@ -28,6 +27,5 @@ def calibrated(
     )
     shares = np.repeat(weights[held], unseen.shape[1])
     scale = np.sqrt(np.cov(unseen.ravel(), aweights=shares, ddof=0)) or 1.0
-    with quietly():
-        fit = LogisticRegression().fit(unseen / scale, cases.codes[held], weights[held])
-    return Softmax(Chain((margins, Affine(fit.coef_.T / scale, fit.intercept_))))
+    fit = fit_logits(unseen / scale, cases.targets[held], weights[held])
+    return Softmax(Chain((margins, Affine(fit.weights / scale, fit.offset))))

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from mrsclass.classify.base import Classifier, parameters
@@ -13,17 +12,21 @@ from mrsclass.classify.cases import TrainingSet
 from mrsclass.classify.freezing import linear_margins
 from mrsclass.classify.library import quietly, seed_from
 from mrsclass.classify.solvers.descent import descend
+from mrsclass.classify.solvers.logistic import fit_logits
 from mrsclass.classify.solvers.splits import UNLIMITED
 from mrsclass.core.arrays import Array
 from mrsclass.core.errors import InputError
 from mrsclass.predictors import Affine, Predictor, Softmax
 
 
+def _uncentred(found: Affine, cases: TrainingSet) -> Affine:
+    return Affine(found.weights, found.offset - cases.centre @ found.weights)
+
+
 def _margins(solver: Any, cases: TrainingSet, weights: Array) -> Predictor:
     with quietly():
         solver.fit(cases.centred, cases.codes, sample_weight=weights)
-    found = linear_margins(solver)
-    return Affine(found.weights, found.offset - cases.centre @ found.weights)
+    return _uncentred(linear_margins(solver), cases)
 
 
 @parameters
@@ -34,7 +37,8 @@ class Logistic(Classifier):
     balanced: bool = False
 
     def _learn(self, cases: TrainingSet, weights: Array, rng: np.random.Generator) -> Predictor:
-        return Softmax(_margins(LogisticRegression(C=self.C, max_iter=300), cases, weights))
+        found = fit_logits(cases.centred, cases.targets, self.C * weights)
+        return Softmax(_uncentred(found, cases))
 
 
 @parameters
@@ -86,7 +90,7 @@ class Sgd(Classifier):
             for own, seed in zip(cases.targets.T, seeds, strict=True)
         ]
         slopes, offset = map(np.array, zip(*found, strict=True))
-        return Affine(slopes.T, offset - slopes @ cases.centre)
+        return _uncentred(Affine(slopes.T, offset), cases)
 
 
 def _shuffling_seeds(seed: int, classes: int) -> list[int]:

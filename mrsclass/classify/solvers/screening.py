@@ -25,22 +25,21 @@ def screen_features(
     if not are_many(len(rows), cases):
         bounds[:] = np.inf
         return
-    own, sums_so_far, steps = np.zeros((2, cases)), np.zeros((3, features)), np.empty((2, features))
-    amounts, masses, part_steps, mass_steps = own[0], own[1], steps[0], steps[1]
-    parts, weights, counts = sums_so_far[0], sums_so_far[1], sums_so_far[2]
+    # An amount and its mass are fetched together, as the parts of a complex number.
+    pairs, steps = np.zeros(cases, np.complex128), np.empty(features, np.complex128)
+    parts, weights, counts = np.zeros(features), np.empty(features), np.zeros(features)
     for case in rows:
-        amounts[case], masses[case] = targets.amounts[case], targets.masses[case]
+        pairs[case] = complex(targets.amounts[case], targets.masses[case])
     bounds[:], weights[:] = 0, rule.ridge
     least_mass, fewest = rule.least_mass + rule.ridge, float(rule.least_cases)
     most = len(rows) - fewest
     for at in range(cases - 1):
         for feature in range(features):
-            case = order[feature, at]
-            part_steps[feature], mass_steps[feature] = amounts[case], masses[case]
+            steps[feature] = pairs[order[feature, at]]
         for feature in range(features):
-            parts[feature] = part = parts[feature] + part_steps[feature]
-            weights[feature] = mass = weights[feature] + mass_steps[feature]
-            counts[feature] = count = counts[feature] + (mass_steps[feature] != 0)
+            parts[feature] = part = parts[feature] + steps[feature].real
+            weights[feature] = mass = weights[feature] + steps[feature].imag
+            counts[feature] = count = counts[feature] + (steps[feature].imag != 0)
             contrast = (part * whole - amount * mass) ** 2 / (mass * (whole - mass))
             allowed = (min(mass, whole - mass) >= least_mass) & (count >= fewest) & (count <= most)
             before = bounds[feature]
