@@ -71,7 +71,7 @@ def aligned(*shape: int, dtype: type = float) -> Array:
 
 def _address(array: Array) -> int:
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     except (TypeError, ValueError):  # It is read-only or empty. This way takes thrice as long.
         return int(array.ctypes.data)
 

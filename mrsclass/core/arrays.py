@@ -1,5 +1,6 @@
 """The array type used in signatures, and read-only copies for the frozen types."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,3 +23,8 @@ def frozen(values: ArrayLike, dtype: DTypeLike, name: str) -> Array:
         raise InputError(f"{name} must be a regular array of {np.dtype(dtype).name}") from error
     array.setflags(write=False)
     return array
+
+
+def all_finite(values: Array) -> bool:
+    """Whether there is no NaN and no infinity. A sum of squares shows that soonest."""
+    return math.isfinite(np.vdot(values, values).real) or bool(np.isfinite(values).all())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from mrsclass.core import Array, Fid, InputError, Reason, Spectrum, Step
-from mrsclass.parallel import one_thread
+from mrsclass.parallel import keep_freed_memory, one_thread
 from mrsclass.preprocess.findings import Unrepaired
 from mrsclass.preprocess.protocol import Protocol, ProtocolLike
 from mrsclass.preprocess.registry import STEPS, Stage
@@ -84,6 +84,7 @@ def prepare(
     ):
         raise InputError(f"overrides needs an Override or None for each of {len(scans)} scans")
     results = []
+    keep_freed_memory()
     with one_thread():
         for start in range(0, len(scans), _SCANS_AT_ONCE):
             part = slice(start, start + _SCANS_AT_ONCE)

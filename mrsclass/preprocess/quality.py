@@ -16,7 +16,7 @@ from mrsclass.preprocess.findings import (
     Unrepaired,
 )
 from mrsclass.preprocess.fourier import fast_length
-from mrsclass.preprocess.noise import noise_sd
+from mrsclass.preprocess.noise import noise_sd, noise_sds
 from mrsclass.preprocess.phasing.band import band_of
 from mrsclass.preprocess.phasing.match import TissueMatch
 from mrsclass.preprocess.registry import Changes, Stage, step
@@ -62,24 +62,26 @@ def assess(
         "max_unexplained": max_unexplained,
         "max_residual_water": max_residual_water,
     }
-    return [_assessed(fid, limits) for fid in stack.scans]
+    figures = zip(stack.scans, *_heights_and_noise(stack), _mirror_ratios(stack), strict=True)
+    return [_assessed(*each, limits) for each in figures]
 
 
-def _assessed(fid: Fid, limits: Mapping[str, Any]) -> Change:
+def _assessed(
+    fid: Fid, height: float, noise: float, mirror: float, limits: Mapping[str, Any]
+) -> Change:
     automatic = fid.finding(Examination)
     examined = automatic or examine([replace(fid, eddy_phase=None)])[0]
     best = examined.match
-    height = _tallest(fid) + 1e-300
     removed = fid.finding(RemovedWater)
     quality = {
-        "snr": height / max(noise_sd(fid), 1e-9 * height),
+        "snr": height / max(noise, 1e-9 * height),
         "linewidth_ppm": best.linewidth_ppm,
         "water_linewidth_ppm": np.nan if fid.water is None else _water_linewidth_ppm(fid.water),
         "residual_water": removed.height / height if removed else np.nan,
         "unexplained": best.unexplained,
     }
     reasons = (
-        _not_a_spectrum(fid, quality, limits)
+        _not_a_spectrum(fid, mirror, quality, limits)
         or _spoiled(examined)
         or [
             *_poor_quality(quality, best, limits, fid.finding(Unrepaired) is not None),
@@ -91,13 +93,13 @@ def _assessed(fid: Fid, limits: Mapping[str, Any]) -> Change:
 
 
 def _not_a_spectrum(
-    fid: Fid, quality: Mapping[str, float], limits: Mapping[str, Any]
+    fid: Fid, mirror: float, quality: Mapping[str, float], limits: Mapping[str, Any]
 ) -> list[Reason]:
     """The one reason, if there is one, that makes all others beside the point."""
     if fid.nucleus != "1H":
         said = any(Reason.of(reason).code == "reading.nucleus" for reason in fid.reasons)
         return [] if said else [Reason("quality.other_nucleus", nucleus=fid.nucleus)]
-    mirror, most_water = _mirror_ratio(fid), limits["max_residual_water"]
+    most_water = limits["max_residual_water"]
     if mirror > _MIRROR_RATIO and not quality["residual_water"] > mirror * most_water:
         return [Reason("quality.mirrored")]
     if quality["residual_water"] > most_water:
@@ -156,23 +158,28 @@ def _contradicted(fid: Fid, best: TissueMatch) -> Iterator[Reason]:
         yield Reason("steps.misplaced", error_ppm=best.shift_ppm)
 
 
-def _tallest(fid: Fid) -> float:
-    """The tallest real peak, upright or inverted, above the level of the whole spectrum."""
-    length = fast_length(2 * fid.points)
-    values = fft(fid.data, length).real
-    level = np.partition(values[::4], length // 8)[length // 8]
-    bins = [ppm_to_hz(ppm, fid.frequency_mhz) * fid.dwell_s * length for ppm in (4.1, 0.5)]
-    peaks = values[int(bins[0]) : min(int(bins[1]), length // 2)]
-    return float(np.abs(peaks - level).max(initial=0))
+def _heights_and_noise(stack: FidStack) -> tuple[list[float], list[float]]:
+    """Each scan's tallest real peak, upright or inverted, above its level, and its `noise_sd`."""
+    length = fast_length(2 * stack.points)
+    spectra = fft(stack.data, length)
+    levels = np.partition(spectra.real[:, ::4], length // 8)[:, length // 8]
+    plain = fft(stack.data) if length % stack.points else spectra[:, :: length // stack.points]
+    heights, noise = [], []
+    for fid, values, level, spectrum in zip(stack.scans, spectra.real, levels, plain, strict=True):
+        bins = [ppm_to_hz(ppm, fid.frequency_mhz) * fid.dwell_s * length for ppm in (4.1, 0.5)]
+        peaks = values[int(bins[0]) : min(int(bins[1]), length // 2)]
+        heights.append(float(np.abs(peaks - level).max(initial=0)) + 1e-300)
+        noise.append(float(noise_sds(spectrum, fid.width_hz / fid.frequency_mhz)))
+    return heights, noise
 
 
-def _mirror_ratio(fid: Fid) -> float:
+def _mirror_ratios(stack: FidStack) -> list[float]:
     """The tallest peak where a mirrored spectrum has its metabolites, over that in their place."""
     # Close to water, what is left of it can outweigh everything on either side.
-    band = band_of(fid)
-    heights, bins = np.abs(band.transform(fid.data)), band.bins[band.ppm < 3.9]
-    here, there = heights[bins].max(initial=0), heights[-bins].max(initial=0)
-    return float(there / (here + 1e-9 * there + 1e-300))
+    band = band_of(stack.scans[0])
+    bins = band.bins[band.ppm < 3.9]
+    here, there = np.abs(band.transform(stack.data)[:, [bins, -bins]]).max(axis=2, initial=0).T
+    return list((there / (here + 1e-9 * there + 1e-300)).tolist())
 
 
 def _water_linewidth_ppm(water: Fid) -> float:

@@ -138,7 +138,7 @@ def step(
     combined: bool = False,
     limits: Mapping[str, tuple[float, float]] | None = None,
     axis: Callable[..., Array] | None = None,
-    stack_size: int = 16,
+    stack_size: int = 32,
 ) -> Callable[
     [Callable[Concatenate[Any, _Options], Changes]], Callable[Concatenate[Any, _Options], Any]
 ]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from mrsclass.core.arrays import Array, frozen
+from mrsclass.core.arrays import Array, all_finite, frozen
 from mrsclass.core.axis import ppm_axis
 from mrsclass.core.errors import InputError
 from mrsclass.core.reason import Reason
@@ -32,6 +32,7 @@ _LIMITS = {
 }
 _SHORTEST_MS = {"te_ms": 0.3, "tr_ms": 20.0}
 _GEOMETRY = {"position_mm": (3,), "size_mm": (3,), "orientation": (3, 3)}
+_FACTS = tuple(fact.name for fact in fields(Acquisition))
 _CHANGED_BY_STEPS = frozenset(
     {"data", "water", "scaling_water", "eddy_corrected", "eddy_phase"}
     | {"reasons", "quality", "findings", "history"}
@@ -120,7 +121,7 @@ class Fid(HasFindings):
     @property
     def acquisition(self) -> Acquisition:
         """How and where the scan was recorded."""
-        return Acquisition(**{fact.name: getattr(self, fact.name) for fact in fields(Acquisition)})
+        return Acquisition(**{fact: getattr(self, fact) for fact in _FACTS})
 
     @property
     def waters(self) -> dict[str, "Fid"]:
@@ -206,6 +207,6 @@ def _checked_data(values: Any) -> Array:
             f"the FID has {data.shape[-1]} points on its last axis; "
             f"{MIN_POINTS} to {MAX_POINTS} are allowed"
         )
-    if not np.isfinite(data.view(float)).all():
+    if not all_finite(data):
         raise InputError(Reason("steps.not_finite"))
     return data

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from mrsclass.core.arrays import Array, frozen
+from mrsclass.core.arrays import Array, all_finite, frozen
 from mrsclass.core.axis import GRID_PPM
 from mrsclass.core.errors import InputError
 from mrsclass.core.reason import Reason
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Status: TypeAlias = Literal["ok", "review", "failed"]
 
 _FROM_FID = ("acquisition", "simulated", "reasons", "quality", "findings")
+_CHANGED_BY_STEPS = frozenset({"values", "quality", "findings", "history"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,17 +58,12 @@ class Spectrum(HasFindings):
 
     def __post_init__(self) -> None:
         ppm = self.ppm if _is_frozen(self.ppm) else frozen(self.ppm, float, "ppm")
-        values = frozen(self.values, complex if np.iscomplexobj(self.values) else float, "values")
-        if ppm.ndim != 1 or ppm.size < 2 or values.shape != ppm.shape:
-            raise InputError(
-                f"ppm has shape {ppm.shape} and values {values.shape}; give two equal vectors"
-            )
+        if ppm.ndim != 1 or ppm.size < 2:
+            raise _unequal(ppm, self.values)
+        object.__setattr__(self, "values", _checked_values(self.values, ppm))
         if not (ppm[1:] < ppm[:-1]).all():
             raise InputError("ppm must fall from the first point to the last; reverse both arrays")
-        if not (np.isfinite(values.view(float)).all() or np.isnan(values).all()):
-            raise InputError("the spectrum holds NaN or infinite values")
         object.__setattr__(self, "ppm", ppm)
-        object.__setattr__(self, "values", values)
         object.__setattr__(self, "reasons", tuple(map(Reason.of, self.reasons)))
 
     @classmethod
@@ -100,7 +96,15 @@ class Spectrum(HasFindings):
 
     def after(self, step: Step, **changes: Any) -> "Spectrum":
         """A copy with `changes` made and `step` added to the history."""
-        return replace(self, history=(*self.history, step), **changes)
+        changes["history"] = (*self.history, step)
+        if changes.keys() - _CHANGED_BY_STEPS:
+            return replace(self, **changes)
+        # As for a `Fid`, only new values are checked again.
+        if "values" in changes:
+            changes["values"] = _checked_values(changes["values"], self.ppm)
+        copy = object.__new__(Spectrum)
+        vars(copy).update(vars(self), **changes)
+        return copy
 
     def plot(
         self, ax: "Axes | None" = None, *, label: str | None = None, color: Any = None
@@ -112,6 +116,20 @@ class Spectrum(HasFindings):
         from mrsclass.report.figures.spectrum import draw_spectrum
 
         return draw_spectrum(self, ax, label, color)
+
+
+def _checked_values(given: Any, ppm: Array) -> Array:
+    values = frozen(given, complex if np.iscomplexobj(given) else float, "values")
+    if values.shape != ppm.shape:
+        raise _unequal(ppm, values)
+    if not (all_finite(values) or np.isnan(values).all()):
+        raise InputError("the spectrum holds NaN or infinite values")
+    return values
+
+
+def _unequal(ppm: Array, values: Any) -> InputError:
+    shapes = f"ppm has shape {ppm.shape} and values {np.shape(values)}"
+    return InputError(f"{shapes}; give two equal vectors")
 
 
 def _is_frozen(ppm: Any) -> bool:

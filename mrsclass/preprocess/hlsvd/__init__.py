@@ -45,8 +45,9 @@ def hlsvd(data: Array, components: int) -> tuple[Array, Array, Array]:
 def _lanczos(data: Array, size: int, *, steps: int) -> tuple[Array, Array]:
     """The rows conj(Q), (steps + 1, real and imaginary, size), and T without the last of them."""
     half = 1 << (size - 1).bit_length()
+    turns, twiddles = _fourier_tables(half)
     vectors, tridiagonal = aligned(steps + 1, 2, size), np.zeros((steps + 1, steps), complex)
-    loops.lanczos(data, *_fourier_tables(half), aligned(4, 2, half), vectors, tridiagonal)
+    loops.lanczos(data, turns, twiddles, aligned(4, 2, half), vectors, tridiagonal)
     return vectors, tridiagonal[:-1]
 
 

@@ -53,8 +53,8 @@ class Refined(NamedTuple):
 
     def phase_sd(self, noise: Array) -> Array:
         """How far noise of this SD, (scans, bins), could have moved the phase."""
-        row = self.covariance[:, None, self.amplitudes.shape[1] + PHASE]
-        sensitivity = (row @ self.jacobian)[:, 0].view(complex) * self.weights
+        row = self.covariance[:, None, self.amplitudes.shape[1] + PHASE].astype(np.float32)
+        sensitivity = (row @ self.jacobian)[:, 0].view(np.complex64) * self.weights
         return np.linalg.norm(sensitivity * noise, axis=1)
 
     def probed(self, probes: Array) -> tuple[Array, Array]:
@@ -82,13 +82,18 @@ def refine(
     trust, blur = _weights(dictionary, start, noise)
     weights = (trust * blur / np.sqrt(variance[:, None])).astype(np.complex64)
     data = data.astype(np.complex64)
-    problem = Problem(model, data, lambda rows, scans: rows * weights[scans, None], mean, precision)
+    pairs = weights.real.repeat(2, axis=1)[:, None]  # Real products take a third of the time.
+
+    def whiten(rows: Array, scans: Array) -> Array:
+        return (rows.view(np.float32) * pairs[scans]).view(np.complex64)
+
+    problem = Problem(model, data, whiten, mean, precision)
     first = Estimate.at(mean, model, data)
     fit, curvature = descend(problem, first, steps=_STEPS, settled=0.05, damping=0, wary=False)
     amplitudes, values = fit.unknowns[:, :count], fit.unknowns[:, count:]
     held = fit.unknowns <= np.append(np.zeros(count), model.low)
     covariance = np.linalg.inv(curvature * (1 + 1e9 * held[:, None] * same))
-    jacobian = (fit.jacobian * weights[:, None]).view(np.float32)
+    jacobian = fit.jacobian.view(np.float32) * pairs
     slope = np.vecdot(jacobian, (fit.residual * weights).view(np.float32)[:, None])
     slope = slope - np.vecdot(precision, (fit.unknowns - mean)[:, None])
     parts = fit.jacobian[:, :count] * amplitudes[:, :, None].astype(np.complex64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -78,11 +79,14 @@ def examine(fids: Sequence[Fid]) -> list[Examination]:
         for place, fit in enumerate(fits)
         if fit.fid.eddy_phase is not None and fit.match.unexplained > _UNDOING_FROM
     ]
-    for place, again in zip(
-        doubtful, _fitted([uncorrected(fids[place]) for place in doubtful]), strict=True
-    ):
-        if again.match.unexplained < _UNDOING_WINS * fits[place].match.unexplained:
-            fits[place] = again
+    if undone := [uncorrected(fids[place]) for place in doubtful]:
+        again = match(undone)
+        wins = [
+            found.unexplained < _UNDOING_WINS * fits[place].match.unexplained
+            for place, found in zip(doubtful, again.matches, strict=True)
+        ]
+        for fit in compress(_fitted(undone, again), wins) if any(wins) else ():
+            fits[doubtful[fit.row]] = fit
     return list(map(_examined, fids, fits))
 
 
@@ -99,10 +103,8 @@ class _Fitted(NamedTuple):
         return self.matched.matches[self.row]
 
 
-def _fitted(fids: Sequence[Fid]) -> list[_Fitted]:
-    if not fids:
-        return []
-    matched = match(fids)
+def _fitted(fids: Sequence[Fid], matched: Matched | None = None) -> list[_Fitted]:
+    matched = matched or match(fids)
     return [
         _Fitted(fids[row], matched, row, suspect)
         for row, suspect in enumerate(suspects(matched, fids))
