@@ -6,7 +6,7 @@ shift, so that near the edges a proton is refocused while its partners are not, 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import cache, lru_cache, partial, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -67,7 +67,7 @@ def resonances(
     for other in group.get("others", ()):
         splittings = np.outer(np.arange(-other["spin"], other["spin"] + 1), other["couplings_hz"])
         offsets_hz = (offsets_hz[:, None] + splittings).reshape(-1, protons)
-    energies_hz, states = _eigenstates(offsets_hz, group["couplings_hz"])
+    energies_hz, states = _eigenstates(_tuples(offsets_hz), _tuples(group["couplings_hz"]))
     gaps_hz = energies_hz[:, None, :] - energies_hz[:, :, None]
     raising = states.mT @ _raising(protons) @ states
     if timing.sequence == "STEAM":
@@ -87,21 +87,25 @@ def resonances(
     return gaps_hz[allowed], amplitudes[allowed]
 
 
-def _eigenstates(offsets_hz: Array, couplings: Sequence[Any]) -> tuple[Array, Array]:
+def _tuples(rows: Any) -> tuple[Any, ...]:
+    return tuple(map(tuple, rows))
+
+
+# A fit simulates each group under eight timings.
+@lru_cache(maxsize=256)
+def _eigenstates(offsets_hz: Sequence[Any], couplings: Sequence[Any]) -> tuple[Array, Array]:
     """Energies (systems, levels) and real eigenvectors, each at the place of a state of its Mz."""
-    systems, protons = offsets_hz.shape
+    systems, protons = np.shape(offsets_hz)
     spins = _spins(protons)
     levels = np.arange(len(spins))
     hamiltonian = np.zeros((systems, len(levels), len(levels)))
-    hamiltonian[:, levels, levels] = offsets_hz @ spins.T
+    hamiltonian[:, levels, levels] = np.array(offsets_hz) @ spins.T
     for first, second, coupling_hz in couplings:
         hamiltonian[:, levels, levels] += coupling_hz * spins[:, first] * spins[:, second]
         opposed = levels[spins[:, first] != spins[:, second]]
         hamiltonian[:, opposed, opposed ^ (1 << first | 1 << second)] += coupling_hz / 2
     energies, states = np.empty(hamiltonian.shape[:2]), np.zeros_like(hamiltonian)
-    total = spins.sum(axis=1)
-    for mz in set(total.tolist()):
-        block = levels[total == mz]
+    for block in _by_mz(protons):
         square = (slice(None), block[:, None], block)
         energies[:, block], states[square] = np.linalg.eigh(hamiltonian[square])
     return energies, states
@@ -143,8 +147,7 @@ def _slice_pulses(offsets: Array) -> Array:
 
 def _in_slice(states: Array, pulses: Array, density: Array) -> Array:
     """A crushed refocusing pulse, summed over the slice. It reverses the order of coherence."""
-    total = _spins(len(states[0]).bit_length() - 1).sum(axis=1)
-    levels = [np.flatnonzero(total == mz) for mz in np.unique(total)]
+    levels = _by_mz(len(states[0]).bit_length() - 1)
     before = _turned(density, states).astype(np.complex64)
     after = np.zeros_like(before)
     # Only neighbouring levels of Mz hold coherence, so the products are taken block by block.
@@ -184,6 +187,13 @@ def _turned(density: Array, pulse: Array) -> Array:
 def _spins(protons: int) -> Array:
     """Iz of each proton in each product state, (states, protons). A set bit means up."""
     return (np.arange(2**protons)[:, None] >> np.arange(protons) & 1) - 0.5
+
+
+@cache
+def _by_mz(protons: int) -> list[Array]:
+    """The states of each total Iz, from the lowest up."""
+    total = _spins(protons).sum(axis=1)
+    return [np.flatnonzero(total == mz) for mz in np.unique(total)]
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache
 from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path, PurePath
@@ -196,4 +197,7 @@ def readable(text: str) -> str:
 
 def versions(*libraries: str) -> dict[str, str]:
     """The releases of mrsclass and of `libraries`, for the JSON beside a table."""
-    return {"mrsclass": __version__, **{name: version(name) for name in libraries}}
+    return {"mrsclass": __version__, **{name: _version(name) for name in libraries}}
+
+
+_version = cache(version)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from mrsclass.core import Array, Fid, Reason
+from mrsclass.core import Array, Reason
 from mrsclass.mapping.grid import Grid
 from mrsclass.signal_model.line_shapes import voigt
 
@@ -61,17 +61,12 @@ def measure_peaks(grid: Grid) -> Peaks:
     bands = [(ppm > a) & (ppm < b) for a, b in (_CREATINE_AND_CHOLINE_PPM, _NAA_PPM, _LIPID_PPM)]
     heights, noise = np.empty((len(bands), voxels)), np.empty(voxels)
     for part in np.array_split(np.arange(voxels), -(-voxels // _VOXELS_AT_ONCE)):
-        by_coil = np.array([_averaged(grid.voxel(cell)) for cell in part])
-        magnitude = np.linalg.norm(np.fft.fft(by_coil * window), axis=1)
+        magnitude = np.linalg.norm(np.fft.fft(grid.averaged(part) * window), axis=1)
         low, floor = np.quantile(magnitude, [0.16, 0.5], axis=1)
         heights[:, part] = [magnitude[:, band].max(axis=1, initial=0) - floor for band in bands]
         noise[part] = floor - low
     level = np.median(noise[noise > 0]) if noise.any() else 1.0
     return Peaks(*(heights / level).reshape(len(bands), *grid.space.shape))
-
-
-def _averaged(fid: Fid) -> Array:
-    return np.asarray(np.array(fid.data, ndmin=3, copy=None).mean(axis=1))
 
 
 def extent_of(peaks: Peaks) -> Extent:

@@ -60,6 +60,21 @@ class Grid:
             return self.blank
         return self.contents.fid(self.given, (x, y, z))
 
+    def averaged(self, cells: Array) -> Array:
+        """The mean transient of these voxels, (voxels, coils, points); zeros as in `voxel`."""
+        samples, tags = self.contents.samples, self.contents.tags
+        samples = samples[np.unravel_index(cells, self.space.shape)]
+        samples[~np.isfinite(samples).reshape(len(cells), -1).all(axis=1)] = 0
+        if "DIM_COIL" in tags:
+            samples = np.moveaxis(samples, 2 + tags.index("DIM_COIL"), 1)
+            samples = samples.reshape(-1, *samples.shape[2:])
+        # Read as the coils of one scan, they share the work on its header.
+        samples = samples.reshape(*samples.shape[:2], -1).swapaxes(0, 1)[None, None, None]
+        meta = self.contents.meta | {"dim_5": "DIM_COIL", "dim_6": "DIM_DYN"}
+        data = replace(self.contents, samples=samples, meta=meta).fid(self.given).data
+        means = data.reshape(samples.shape[4], -1, data.shape[-1]).mean(axis=1)
+        return means.reshape(len(cells), -1, data.shape[-1])
+
     def cells_of(self, other: "Grid") -> Array:
         """For each voxel of `other`, the cell here at the same place in the head."""
         ours, theirs = self.contents.origin.patient, other.contents.origin.patient

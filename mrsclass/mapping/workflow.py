@@ -51,7 +51,7 @@ def map_grid(
     te_ms, sequence
         Values for a header that lacks them.
     """
-    workers = Workers(jobs, scheduler, progress)
+    workers = Workers(jobs, scheduler, progress, fork=True)
     given = HeaderDefaults(te_ms=te_ms, sequence=sequence)
     inputs = (grid, water, image, mask, basis, None if isinstance(model, Model) else model)
     trained = model if model is None or isinstance(model, Model) else load_model(model)

@@ -9,6 +9,8 @@ import mrsclass as mc
 from mrsclass import simulation
 from mrsclass.batch import spectra_cohort
 from mrsclass.core import Reason
+from mrsclass.io.scanners.record import HeaderDefaults
+from mrsclass.mapping.grid import Grid
 from mrsclass.mapping.own_brain import compared_with_own_brain
 from mrsclass.mapping.voxels import Verdict
 from mrsclass.simulation.head import TISSUES
@@ -62,6 +64,16 @@ def test_coils_and_transients_are_combined(marked, write_grid, tmp_path):
     raw = write_grid(tmp_path / "raw.nii", data, AFFINE, dim_5="DIM_COIL", dim_6="DIM_DYN")
     expected = mc.map(write_grid(tmp_path / "g.nii", plain, AFFINE))["tCho_over_tCr"]
     assert mc.map(raw)["tCho_over_tCr"] == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("tags", [(), ("DIM_DYN",), ("DIM_DYN", "DIM_COIL"), ("DIM_COIL",)])
+def test_voxels_read_together_are_those_read_alone(tags, write_grid, tmp_path):
+    data = np.random.default_rng(0).normal(size=(3, 2, 1, 64, *(4, 3)[: len(tags)], 2)) @ [1, 1j]
+    data[1, 0, 0, 5] = np.nan
+    meta = {f"dim_{n}": tag for n, tag in enumerate(tags, 5)} | {"RxOffset": -1.0}
+    grid = Grid.read(write_grid(tmp_path / "g.nii", data, AFFINE, **meta), HeaderDefaults())
+    alone = [np.array(grid.voxel(cell).data, ndmin=3).mean(axis=1) for cell in range(6)]
+    assert grid.averaged(np.arange(6)) == pytest.approx(np.array(alone), abs=1e-5)
 
 
 def test_a_second_run_keeps_edits_and_drops_stale_maps(marked, write_grid, model, tmp_path, cli):

@@ -7,9 +7,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
-from matplotlib.image import imsave
+from PIL import Image
 
 from mrsclass.core import Array, PathLike
 from mrsclass.core.axis import MAIN_PEAKS_PPM
@@ -22,6 +20,8 @@ from mrsclass.report.page import write_page
 _CLASS_COLOURS = ("#d55e00", "#f0e442", "#cc79a7", "#e69f00", "#8b1a1a", "#7f3fbf")
 _FIXED_COLOURS = {HEALTHY: "#009e73", UNCERTAIN: "#0072b2"}
 _STATUS_COLOURS = ("#009e73", "#e69f00", "#d55e00")
+# Matplotlib's, which would take a tenth of a small grid's time to import.
+_VIRIDIS, _SHADES = "440154 472d7b 3b528b 2c728e 21918c 28ae80 5ec962 addc30 fde725", 64
 _TITLES = {"snr": "SNR", "linewidth_ppm": "Line width (ppm)"}
 _OPPOSITE = dict(zip("RLAPSI", "LRPAIS", strict=True))
 _SIDES = {"R": ("right", "left"), "A": ("front", "back"), "S": ("head", "feet")}
@@ -49,7 +49,7 @@ def write_map_page(maps: Maps, path: PathLike) -> None:
         "verdicts": _packed(verdicts[cells], "<i4"),
         "texts": [{"status": status, "text": text} for status, text in texts],
         "layers": list(_layers(maps)),
-        "ramp": [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, 64))],
+        "ramp": _ramp(),
         "backgrounds": [] if maps.background is None else list(_pictures(maps.background)),
         "curves": _packed(maps.fitted.curves, "i1"),
         "axis": {"points": len(CURVES_PPM), "from": CURVES_PPM[0], "to": CURVES_PPM[-1]},
@@ -113,11 +113,19 @@ def _places(viewed: Space, across: str) -> Iterator[str]:
         yield f", {abs(mm):.0f} mm towards the patient's {side}" if off_centre else ""
 
 
+def _ramp() -> list[str]:
+    stops = np.frombuffer(bytes.fromhex(_VIRIDIS), np.uint8).reshape(-1, 3)
+    places = np.linspace(0, len(stops) - 1, _SHADES)
+    channels = [np.interp(places, range(len(stops)), channel) for channel in stops.T]
+    return [f"#{colour.tobytes().hex()}" for colour in np.rint(channels).astype(np.uint8).T]
+
+
 def _pictures(slices: Array) -> Iterator[str]:
     low, high = np.nanquantile(slices, [0.005, 0.995])
     for values in slices:
         picture = io.BytesIO()
-        imsave(picture, np.nan_to_num(values, nan=low), low, high, "gray", format="jpeg")
+        grey = np.interp(np.nan_to_num(values, nan=low), [low, high], [0, 255])
+        Image.fromarray(grey.astype(np.uint8)).save(picture, "jpeg")
         yield "data:image/jpeg;base64," + base64.b64encode(picture.getvalue()).decode()
 
 
