@@ -76,7 +76,8 @@ if not TYPE_CHECKING:  # A type checker would otherwise accept any misspelt name
 
     def __getattr__(name: str) -> Any:
         if name in _HOMES:
-            return getattr(import_module(f"mrsclass.{_HOMES[name]}"), name)
+            globals()[name] = getattr(import_module(f"mrsclass.{_HOMES[name]}"), name)
+            return globals()[name]
         if name in __all__:
             return import_module(f"mrsclass.{name}")
         raise AttributeError(f"module 'mrsclass' has no attribute {name!r}")

@@ -31,7 +31,7 @@ _LIMITS = {
     "tr_ms": (0.0, 600_000.0),
 }
 _SHORTEST_MS = {"te_ms": 0.3, "tr_ms": 20.0}
-_GEOMETRY = {"position_mm": (3,), "size_mm": (3,), "orientation": (3, 3)}
+_GEOMETRY = ("position_mm", "size_mm", "orientation")
 _FACTS = tuple(fact.name for fact in fields(Acquisition))
 _CHANGED_BY_STEPS = frozenset(
     {"data", "water", "scaling_water", "eddy_corrected", "eddy_phase"}
@@ -104,7 +104,7 @@ class Fid(HasFindings):
             if value is None and name in _SHORTEST_MS:
                 continue
             number = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
-            if not (isinstance(number, Real) and low <= float(number) <= high):
+            if not (isinstance(number, (float, Real)) and low <= float(number) <= high):
                 raise InputError(f"{name} is {value}; a number from {low:g} to {high:g} is needed")
             object.__setattr__(self, name, float(number))
             if 0 < float(number) < _SHORTEST_MS.get(name, 0):
@@ -179,20 +179,35 @@ class Fid(HasFindings):
 
 
 def _checked_geometry(name: str, value: Any) -> tuple[Any, ...]:
-    """As nested tuples, so that acquisitions can be compared and hashed."""
-    array = frozen(value, float, name)
-    numbers = array.ravel().tolist()  # On so few, NumPy takes a tenth as long as reading a file.
-    if array.shape != _GEOMETRY[name] or not math.isfinite(sum(numbers)):
-        shape = " × ".join(map(str, _GEOMETRY[name]))
-        raise InputError(f"{name} is {value}; give {shape} numbers, or None")
-    if name == "size_mm" and min(numbers) <= 0:
-        raise InputError(f"size_mm is {value}; every edge must be longer than 0")
-    if array.ndim == 1:
-        return tuple(numbers)
-    products = array.dot(array.T).ravel().tolist()
-    if any(abs(product - (at % 4 == 0)) > 0.02 for at, product in enumerate(products)):
+    """As nested tuples, so that acquisitions can be compared and hashed.
+
+    On so few numbers, NumPy would take a tenth as long as reading a file.
+    """
+    if name != "orientation":
+        vector = _vector(value)
+        if vector is None:
+            raise InputError(f"{name} is {value}; give 3 numbers, or None")
+        if name == "size_mm" and min(vector) <= 0:
+            raise InputError(f"size_mm is {value}; every edge must be longer than 0")
+        return vector
+    try:
+        axes: Any = tuple(map(_vector, value))
+        (a, b, c), (d, e, f), (g, h, i) = axes
+    except (TypeError, ValueError):
+        raise InputError(f"orientation is {value}; give 3 × 3 numbers, or None") from None
+    overlaps = a * d + b * e + c * f, a * g + b * h + c * i, d * g + e * h + f * i
+    stretches = [x * x + y * y + z * z - 1 for x, y, z in axes]
+    if max(map(abs, (*overlaps, *stretches))) > 0.02:
         raise InputError(f"orientation is {value}; give three unit vectors at right angles")
-    return tuple(map(tuple, array.tolist()))
+    return tuple(axes)
+
+
+def _vector(values: Any) -> Vector | None:
+    try:
+        x, y, z = map(float, values.tolist() if isinstance(values, np.ndarray) else values)
+    except (TypeError, ValueError):
+        return None
+    return (x, y, z) if math.isfinite(x + y + z) and not isinstance(values, str) else None
 
 
 def _checked_data(values: Any) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 
 from mrsclass.core import Fid, ReadError, Reason
 from mrsclass.io import naming
+from mrsclass.io.listing import Listing, listing
 from mrsclass.io.scanners.bruker import folder_of
 from mrsclass.io.scanners.origin import Origin
 from mrsclass.io.scanners.record import HeaderDefaults, NotAScanError, check_samples
@@ -65,6 +66,11 @@ class Entry:
     def folder(self) -> Path:
         """The folder that it lies in."""
         return self.path.parent
+
+    @cached_property
+    def beside(self) -> Listing:
+        """What that folder holds."""
+        return listing(self.folder)
 
     @cached_property
     def home(self) -> tuple[Path, tuple[str, ...]]:

@@ -27,7 +27,7 @@ def circles(entry: Entry) -> list[Hashable]:
     origin, home = entry.origin, entry.home
     found: list[Hashable] = [(home, entry.name.words)]
     found += [(entry.folder, name) for name in (entry.path.name, *entry.stated_waters)]
-    contents = listing(entry.folder)
+    contents = entry.beside
     is_small = len(contents.names) + len(contents.folders) <= _FEW_FILES
     if is_small or _peers(contents, entry.format, _kind(entry)).are_few:
         found.append(home)
@@ -45,7 +45,7 @@ def namesakes(entry: Entry) -> list[Path]:
 
     Those that it states to be its water scans count too.
     """
-    peers = _peers(listing(entry.folder), entry.format, _kind(entry))
+    peers = _peers(entry.beside, entry.format, _kind(entry))
     stated = [peers.named[name] for name in entry.stated_waters if name in peers.named]
     return stated + peers.by_words.get(entry.name.words, [])
 
@@ -60,7 +60,7 @@ def at_home(
     places: dict[Path, list[Listing]] = {}
     for entry in entries:
         if entry.folder not in places:
-            related = _related(listing(entry.folder))
+            related = _related(entry.beside)
             places[entry.folder] = [contents for contents in related if contents.path not in done]
         yield from namesakes(entry) if entry.stated_waters else ()
         yield from _in_circles(entry, places[entry.folder], given)

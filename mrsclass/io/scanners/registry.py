@@ -186,7 +186,7 @@ def read_record(path: Path, format_name: str, given: HeaderDefaults) -> Record:
     reader = getattr(_module(format_name), _READERS[format_name][1])
     with reading(path, format_name):
         record: Record = reader(path, given)
-    if not record.fid.data.any():
+    if not (record.fid.data.flat[0] or record.fid.data.any()):
         raise fault("all_zeros")
     return record
 

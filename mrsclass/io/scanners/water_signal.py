@@ -23,19 +23,20 @@ def water_dominance(data: Array, dwell_s: float, frequency_mhz: float) -> float:
     `data` is (..., points). Magnitudes are averaged, so coils and transients need no phasing.
     """
     rows = data.reshape(-1, data.shape[-1])
-    window, water, metabolites = _bands(rows.shape[1], dwell_s, round(frequency_mhz, 1))
-    if not (water.size and metabolites.size):
+    window, bins, in_water = _bands(rows.shape[1], dwell_s, round(frequency_mhz, 1))
+    if not 0 < in_water < len(bins):
         return 0.0
     if len(rows) > 8:
         rows = rows[np.argsort(level(rows))[-8:]]
-    spectrum = np.abs(np.fft.fft(rows[:, : len(window)] * window)).sum(axis=0)
-    tallest = spectrum[metabolites].max()
-    return float(spectrum[water].max() / tallest) if tallest > 0 else 0.0
+    spectra = np.abs(np.fft.fft(rows[:, : len(window)] * window))
+    spectrum = spectra[0] if len(rows) == 1 else spectra.sum(axis=0)
+    height, tallest = np.maximum.reduceat(spectrum[bins], (0, in_water)).tolist()
+    return float(height / tallest) if tallest > 0 else 0.0
 
 
 @lru_cache(maxsize=64)
-def _bands(points: int, dwell_s: float, frequency_mhz: float) -> tuple[Array, Array, Array]:
-    """A window and the FFT bins of water and metabolites.
+def _bands(points: int, dwell_s: float, frequency_mhz: float) -> tuple[Array, Array, int]:
+    """A window, the FFT bins of water and then of metabolites, and how many are of water.
 
     The window starts at zero: it is the step at the start of a FID that spreads the tails of
     water under the metabolites.
@@ -44,7 +45,9 @@ def _bands(points: int, dwell_s: float, frequency_mhz: float) -> tuple[Array, Ar
     ppm = hz_to_ppm(np.fft.fftfreq(points, dwell_s), frequency_mhz)
     rise = np.minimum(np.arange(points) * dwell_s * frequency_mhz / 2.5, 1)
     window = np.sin(rise * np.pi / 2) ** 2 * np.cos(np.arange(points) / points * np.pi / 2) ** 2
-    return window, np.flatnonzero(abs(ppm - 4.7) < 0.6), np.flatnonzero((ppm > 0.5) & (ppm < 3.4))
+    water = np.flatnonzero(abs(ppm - 4.7) < 0.6)
+    bins = np.append(water, np.flatnonzero((ppm > 0.5) & (ppm < 3.4)))
+    return window.astype(complex), bins, len(water)
 
 
 def level(data: Array) -> Array:

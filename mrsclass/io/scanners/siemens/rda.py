@@ -1,5 +1,6 @@
 """Siemens RDA: a text header, then complex128 samples."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +16,18 @@ _END = b">>> End of header <<<"
 _NAMES = ("SequenceName", "SequenceDescription", "ProtocolName", "SeriesDescription")
 _AXES = ("Sag", "Cor", "Tra")
 _SIZES = ("PixelSpacingCol", "PixelSpacingRow", "SliceThickness")
+_GRID = tuple(f"CSIMatrixSize[{i}]" for i in range(3))
 _HEADER_BYTES = 2**14
 
 
 def read(path: Path, given: rec.HeaderDefaults) -> rec.Record:
     """Read one RDA file."""
-    size = rec.size_of(path)
     with path.open("rb", buffering=0) as file:
         header, start = _header(file.read(_HEADER_BYTES))
-        rec.check_single_voxel(*(rec.count(header, f"CSIMatrixSize[{i}]", 1) for i in range(3)))
+        rec.check_single_voxel(*[rec.count(header, key, 1) for key in _GRID])
         points = rec.count(header, "VectorSize")
         rec.check_samples(points)
+        size = file.seek(0, os.SEEK_END)
         # Less than one sample to spare is padding; more is data that the header does not explain.
         rec.check_size(start + points * 16, size, exact=size >= start + (points + 1) * 16)
         file.seek(start)
@@ -66,7 +68,7 @@ def _header(head: bytes) -> tuple[dict[str, str], int]:
 
 def _voxel(header: dict[str, str]) -> geometry.Geometry:
     def indexed(key: str) -> list[str | None]:
-        return [header.get(f"{key}{i}]") for i in range(3)]
+        return [header.get(key + "0]"), header.get(key + "1]"), header.get(key + "2]")]
 
     if header.get("VOIPositionSag"):
         centre = [header.get(f"VOIPosition{axis}") for axis in _AXES]

@@ -72,7 +72,9 @@ def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[i
     blocks = power.reshape(len(data), -1, _BLOCK)
     # The noise of an apodized FID fades, and the first blocks are faded here.
     levels = np.sort(blocks, axis=-1)[:, :, _BLOCK // 2]
-    levels = np.maximum(levels, np.median(levels[:, :16], axis=1, keepdims=True))
+    first = np.sort(levels[:, :16])  # NumPy's median takes milliseconds to import.
+    middle = first[:, [(first.shape[1] - 1) // 2, first.shape[1] // 2]]
+    levels = np.maximum(levels, middle.mean(axis=1, keepdims=True))
     limits = np.maximum(_SIGNIFICANT * levels, (least[:, None] * quiet.mean()) ** 2)
     # A bad start rings on a little, and is mended elsewhere.
     start, edge = np.searchsorted(onset[: len(onset) // 2], [0.2, 0.9])
