@@ -1,0 +1,151 @@
+"""Whether outside fat or movement explains a scan better than any sound tissue does.
+
+Evidence is twice the logarithm of the odds against a sound scan.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.fft import fft, ifft
+
+from mrsclass.core import Array, Fid, Reason
+from mrsclass.preprocess.regions import ramp
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion import starts
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import (
+    Fitted,
+    Likelihood,
+    Rival,
+)
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
+    APART,
+    LINE,
+    PHASE,
+    SHIFT,
+    WIDTHS,
+    height,
+)
+from mrsclass.signal_model import Estimate
+from mrsclass.signal_model.line_shapes import voigt
+
+_SOUND, _FOREIGN, _SPLIT = slice(0, 2), slice(2, 4), slice(4, 6)
+# The prior odds against each explanation, with the chance gain of its free parameters.
+_LINE_PRICE, _FOREIGN_PRICE, _PATCH_PRICE, _SPLIT_PRICE = 12.0, 8.0, 1.0, 9.0
+# A good fit costs no more than this per point. Where the best costs more, all evidence is weaker.
+_GOOD_FIT = 1.7
+# Over the tallest peak: the usual height of outside fat, and the least that matters.
+_USUAL_FAT, _LEAST_FAT = 0.5, 0.4
+# Noise alone, fitted as metabolites at any phase and place, has up to this energy.
+_NOISE_AS_TISSUE = 25.0
+# A split that changes the unit vector less is no more than a poor shim.
+_LEAST_CHANGE = 0.15
+# Over the water's amplitude: the lipid of necrosis, and half the creatine of normal brain.
+_NECROSIS, _LEAST_CREATINE = 0.004, 1.7e-4
+_SINGLETS_PPM, _VISIBLE, _BRAIN = np.array([3.03, 3.21, 2.01]), 4.5, 20.0
+
+
+class Evidence(NamedTuple):
+    """For each fault, and how far apart the copies lie."""
+
+    fat: float
+    motion: float
+    apart_ppm: float
+
+
+def verdict(fid: Fid, upright: Array) -> Reason | None:
+    """The doubt about a scan, if any, whose FID is `upright`, without water and mended."""
+    found = evidence(fid, upright)
+    if found.motion > max(found.fat, 0):
+        return Reason("quality.motion", apart_ppm=found.apart_ppm)
+    return Reason("quality.outside_fat") if found.fat > 0 else None
+
+
+def evidence(fid: Fid, upright: Array) -> Evidence:
+    """Fit the scan as sound, with all its lipid foreign, and as two copies; then add more fat."""
+    scan = Likelihood(fid, upright)
+    rivals = _rivals(scan)
+    fitted, model = scan.fit(rivals, steps=6), scan.model
+    costs = fitted.costs + _LINE_PRICE * np.array([rival.line for rival in rivals])
+    patches = _patch_gains(scan, fitted)
+    misfit = max((costs - patches.clip(0)).min() / (_GOOD_FIT * len(model.time)), 1)
+    gains, patches = (costs[_SOUND].min() - costs) / misfit, patches / misfit
+
+    # Lipid is foreign only if there is enough of it, and something else to be foreign to.
+    rest = ifft(fft(fitted.part(~model.lipid)) * ramp(model.ppm, 2.4, 2.9))
+    seen = np.linalg.norm(scan.whitened(rest), axis=1) ** 2 - _NOISE_AS_TISSUE
+    much = height(fitted.part(model.lipid)) > _LEAST_FAT * height(scan.data)
+    foreign = np.where(much, np.minimum(gains + patches.clip(0), seen), -np.inf)[_FOREIGN].max()
+    beside = (gains + patches)[_SOUND].max()
+    fat = 2 * np.logaddexp((foreign - _FOREIGN_PRICE) / 2, (beside - _PATCH_PRICE) / 2)
+
+    best = int(costs[: _SPLIT.start].argmin())
+    amount = fitted.amplitudes[best] @ (model.areas * model.methylene) / scan.water.amplitude
+    fat += (amount / _NECROSIS) ** 2
+    if _brain_under_lipid(scan, fitted, best):
+        fat = max(fat, 0) + _BRAIN
+
+    split = _SPLIT.start + int(costs[_SPLIT].argmin())
+    matters = _change_by_split(scan, fitted, split) > _LEAST_CHANGE
+    motion = gains[split] - _SPLIT_PRICE if matters else -np.inf
+    return Evidence(float(fat), float(motion), float(abs(fitted.values[split, APART])))
+
+
+def _rivals(scan: Likelihood) -> list[Rival]:
+    """Two of each kind: near the fit of a sound scan, and where a search of their own leads."""
+    sound = scan.fit([Rival(scan.usual)], steps=3)
+    near, apart, close = sound.values[0], starts.apart_from_lipid(scan, sound), scan.usual.copy()
+    place, gain = starts.missing_line(scan, sound)
+    near[LINE] = apart[LINE] = place
+    close[[PHASE, SHIFT, APART]] = near[PHASE], near[SHIFT], 0.1
+    line = gain > 2 * _LINE_PRICE
+    return [
+        Rival(near),
+        Rival(near, line=True),
+        Rival(near, foreign=True, line=line),
+        Rival(apart, foreign=True, line=line),
+        Rival(close),
+        Rival(starts.two_copies(scan)),
+    ]
+
+
+def _patch_gains(scan: Likelihood, fitted: Fitted) -> Array:
+    """What each rival gains by a patch of fat, averaged over its size, phase, place and width."""
+    fats = scan.model.fats * np.float32(_USUAL_FAT * height(scan.data))
+    slope, curvature = scan.probed(fitted, np.stack([fats, 1j * fats], axis=1))
+    curvature += np.eye(2)
+    gains = np.vecdot(np.linalg.solve(curvature, slope[..., None])[..., 0], slope)
+    gains -= np.linalg.slogdet(curvature)[1]
+    return 2 * (np.logaddexp.reduce(gains / 2, axis=1) - np.log(len(fats)))
+
+
+def _brain_under_lipid(scan: Likelihood, fitted: Fitted, rival: int) -> bool:
+    """Whether there is lipid beside the singlets of normal brain, which has no mobile lipid."""
+    model, values = scan.model, fitted.values[rival]
+    lipid, methylene = fitted.part(model.lipid)[rival], fitted.part(model.methylene)[rival]
+    lorentzian, gaussian_squared = values[WIDTHS]
+    shape = voigt(model.time, lorentzian=lorentzian, gaussian=gaussian_squared**0.5)
+    late = ramp(model.time, 1.5, 5) * shape
+    lines = model.waves(model.ppm[0] - _SINGLETS_PPM + values[SHIFT]) * late
+    lines = (lines * np.exp(1j * values[PHASE])).conj()
+    creatine, choline, naa = (lines @ (scan.data - lipid)).real
+    naa += np.abs(lines[2] @ lipid) / 2  # A line of lipid lies on it.
+    noise = np.sqrt(scan.noise) * np.linalg.norm(late * model.gain)
+    unit = late @ np.abs(model.signals[model.line][0] * shape) / model.areas[model.line][0]
+    least = max(
+        _VISIBLE * noise, _LEAST_CREATINE * unit * np.nan_to_num(scan.water.amplitude, posinf=0)
+    )
+    return bool(
+        height(methylene) > _LEAST_FAT * height(scan.data - lipid)
+        and creatine > max(least, choline / 1.5)
+        and naa > max(0.85 * creatine, 1.3 * choline)
+    )
+
+
+def _change_by_split(scan: Likelihood, fitted: Fitted, rival: int) -> float:
+    """How far a rival's spectrum lies from one upright copy of it, both of unit length."""
+    model, unknowns = scan.model, fitted.estimate.unknowns[[rival]]
+    unknowns[:, len(model.signals) + np.array([PHASE, SHIFT, APART])] = 0
+    single = Estimate.at(unknowns, model, scan.data[None]).residual[0]
+    both = scan.data - np.array([fitted.estimate.residual[rival], single])
+    both = fft(both * voigt(model.time, lorentzian=0.02), 2 * len(model.time)).real
+    both /= np.linalg.norm(both, axis=1, keepdims=True) + 1e-30
+    return float(np.linalg.norm(both[0] - both[1]))
