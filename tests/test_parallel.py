@@ -15,6 +15,7 @@ import pytest
 
 import mrsclass as mc
 from mrsclass import parallel
+from mrsclass.io.outputs import atomic_path
 from mrsclass.parallel import Workers
 
 SAMPLES = Path(__file__).parents[1] / "data_samples"
@@ -204,6 +205,24 @@ def test_the_item_of_a_fork_that_fails_is_done_here(forks, tmp_path, fault):
     results = forks.map(meeting(tmp_path, fault), range(4))
     assert list(results) == [(item, os.getpid()) for item in range(4)]
     assert (tmp_path / "arrived").exists()
+
+
+def test_a_fork_that_is_ended_leaves_no_half_written_file(forks, tmp_path):
+    here, folder = os.getpid(), tmp_path / "outputs"
+
+    def write():
+        if os.getpid() == here:
+            deadline = time.monotonic() + 60
+            while not list(folder.glob(".*")) and time.monotonic() < deadline:
+                time.sleep(0.01)
+            raise KeyboardInterrupt
+        with atomic_path(folder / "table.csv") as temporary:
+            temporary.touch()
+            time.sleep(60)
+
+    with pytest.raises(KeyboardInterrupt):
+        forks.together([write, write])
+    assert not list(folder.iterdir())
 
 
 def test_an_error_ends_the_forks(forks):

@@ -1,6 +1,7 @@
 """Running a batch for a verb: its files, its closing summary and its exit status."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import click
@@ -16,9 +17,12 @@ from mrsclass.core import Cohort, InputError
 from mrsclass.io.authorship import RunKind
 from mrsclass.io.outputs import Outputs
 from mrsclass.io.tables.cohorts import cohort_files, write_cohort
+from mrsclass.parallel import Workers
 from mrsclass.report.pages.spectra import status_summary
 
 _CASES_LISTED = 10
+# For so few, a second process would take longer to start than the table to write.
+_FEW_CASES = 200
 
 
 def check_table_name(output: Path) -> None:
@@ -54,9 +58,9 @@ def run_batch(
                 write_cohort(stop.cohort, unfinished[0])
                 click.echo(f"They are in {unfinished[0]}. Run the same command to go on.", err=True)
         else:
-            write_cohort(outcome.cohort, output, carry_from=output)
-            for write in extras.values():
-                write(outcome)
+            table = partial(write_cohort, outcome.cohort, output, carry_from=output)
+            workers = batch.workers if len(outcome.cohort) > _FEW_CASES else Workers()
+            workers.together([table, *(partial(write, outcome) for write in extras.values())])
             copy()
             outputs.remove(*unfinished)
     if outcome is None:

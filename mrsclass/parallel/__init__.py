@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import operator
 import os
 import signal
 import sys
@@ -88,6 +89,14 @@ class Workers:
             if self.progress and sys.stderr.isatty()
             else results
         )
+
+    def together(self, calls: Sequence[Callable[[], object]]) -> None:
+        """Make calls that write files: side by side if forks may, else here and in turn."""
+        if self.jobs != 1 and self.fork and can_fork():
+            list(_SharedWork(operator.call, calls).forked(self.jobs))
+        else:
+            for call in calls:
+                call()
 
 
 def one_thread() -> AbstractContextManager[Any]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-_ENDING_S = 0.01
+_ENDING_S, _CLEARING_UP_S = 0.01, 1.0
 
 
 def can_fork() -> bool:
@@ -43,11 +43,14 @@ class Fork:
 
     def kill(self) -> None:
         """End it. A thread that waits in `run` gets an error."""
+        self._process.terminate()
+        self._process.join(_CLEARING_UP_S)
         self._process.kill()
         self._process.join()
 
     def _serve(self, work: Callable[[int], Any], pipe: Any) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Half-written files are removed.
         self._pipe.close()
         with suppress(Exception):
             while True:

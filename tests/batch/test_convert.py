@@ -331,3 +331,17 @@ def test_every_file_and_row_that_is_passed_over_is_named(add, clinic, table):
     cohort = mc.convert(clinic, labels=table("id,label", "a,A", "gone,B"))
     assert "letters/0.docx" in cohort.notes[0]
     assert list(cohort.metadata["passed_over"]) == [*names, "line 3 of the labels table"]
+
+
+def test_outputs_written_side_by_side_are_those_written_in_turn(add, clinic, tmp_path):
+    for name in "abc":
+        add(f"{name}.rda")
+    script = "from mrsclass import cli; from mrsclass.cli import batch_output as b; "
+    script += "b._FEW_CASES = 0; cli.main()"
+    for jobs in "12":
+        output = ["-o", tmp_path / jobs / "s.csv", "--xml", tmp_path / jobs / "s.xml"]
+        command = [sys.executable, "-c", script, "convert", clinic, "-j", jobs, *output]
+        subprocess.run(command, capture_output=True, check=True)
+    first, second = ({f.name: f.read_bytes() for f in (tmp_path / j).iterdir()} for j in "12")
+    assert sorted(second) == ["s.csv", "s.html", "s.json", "s.xml"]
+    assert first == second

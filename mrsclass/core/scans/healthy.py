@@ -1,5 +1,7 @@
 """How much a spectrum looks like healthy brain, where NAA outweighs choline and lipids."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from mrsclass.core.arrays import Array
@@ -27,8 +29,13 @@ def peak_weights(ppm: Array) -> Array | None:
 
 def naa_dominance(ppm: Array, values: Array) -> float:
     """NAA over choline and lipids together; NaN if the spectrum does not show them."""
-    if (weights := peak_weights(ppm)) is None or not values.any():
+    if (weights := _weights_on(np.asarray(ppm, float).tobytes())) is None or not values.any():
         return np.nan
     naa, *others = values.real @ weights
     least = FLOOR * np.sqrt(np.mean(values.real**2))
     return float(naa / max(least, sum(max(peak, 0) for peak in others)))
+
+
+@lru_cache(maxsize=4)
+def _weights_on(ppm: bytes) -> Array | None:
+    return peak_weights(np.frombuffer(ppm))
