@@ -30,17 +30,6 @@ class Products(NamedTuple):
         """Some of the scans."""
         return Products(*(part[scans] for part in self))
 
-    def less(self, amplitudes: Array) -> "Products":
-        """With the first unknowns, in which the model is linear, lowered by so much."""
-        fall = np.zeros_like(self.unknowns)
-        fall[:, : amplitudes.shape[1]] = amplitudes
-        gram, overlaps = self.gram.copy(), self.overlaps.copy()
-        mixture = np.hstack([fall, np.ones((len(fall), 1))])[:, None]
-        gram[:, -1:], overlaps[:, -1:] = mixture @ gram, mixture @ overlaps
-        gram[:, :, -1:] = gram @ mixture.mT
-        residual = self.residual + (fall[:, None].astype(np.complex64) @ self.jacobian)[:, 0]
-        return Products(self.unknowns - fall, self.jacobian, residual, gram, overlaps)
-
 
 class Posterior:
     """What the solver descends. The tallest point of each of the `spectra` is 1.

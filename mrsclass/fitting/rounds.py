@@ -135,7 +135,14 @@ class _Fit(Posterior):
         variances = np.einsum("sii->si", np.linalg.inv(marginal(curvature, places)))
         errors = np.sqrt(variances * np.maximum(local, 1) + flaws**2)
         self.absent[:, places] = amplitudes[:, places] < self.model.on_evidence[places] * errors
-        return estimate.less(amplitudes * self.absent)
+        changed = np.flatnonzero((amplitudes * self.absent).any(axis=1))
+        amplitudes[self.absent] = 0
+        if len(changed):
+            for kept, new in zip(
+                estimate, self.at(estimate.unknowns[changed], changed), strict=True
+            ):
+                kept[changed] = new
+        return estimate
 
     def cost(self, estimate: Products) -> Array:
         """The `cost` of each `Solution`, with the noise and the baseline integrated out."""
