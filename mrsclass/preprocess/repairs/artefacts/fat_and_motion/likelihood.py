@@ -28,8 +28,10 @@ _STRETCH_PPM, _STRETCH_TIME, _MISFIT = 0.4, 3.0, 0.1
 _BASELINE, _METABOLITES_PPM, _BASELINE_TIME = 1.5, 2.0, 1.2
 # This share of the largest signal leaks to all frequencies.
 _LEAK = 0.003
-# How far the singlets' width differs from the water's, and outside fat's place from the lipid's.
-_WIDTH_SD_PPM, _FAT_SD_PPM, _FAT_SD_RAD = 0.012, 0.15, 3.0
+# One shim broadens both, but water relaxes faster than singlets: by this, give or take as much.
+_WATER_BROADER_HZ, _WIDTH_SD_PPM = 1.0, 0.006
+# How far outside fat lies from the tissue's lipid.
+_FAT_SD_PPM, _FAT_SD_RAD = 0.15, 3.0
 _AMPLITUDE_SD, _FIXED = 0.7, 1e12
 
 
@@ -91,9 +93,12 @@ class Likelihood:
         self.usual, self._precision = model.mean.copy(), np.diag(model.sd**-2)
         if water.lifetime > 0:
             decay = decay_per_width(np.array(water.lifetime))
-            self.usual[WIDTHS] = 0.5 / decay
-            spread = _WIDTH_SD_PPM * decay[0]
-            self._precision[WIDTHS, WIDTHS] += np.outer(decay, decay) / spread**2
+            sharper = _WATER_BROADER_HZ / fid.frequency_mhz * decay[0]
+            self.usual[WIDTHS] = max(1 - sharper, 0.3) / 2 / decay
+            spread = np.hypot(_WIDTH_SD_PPM * decay[0], sharper)
+            self._precision[WIDTHS, WIDTHS] = np.outer(decay, decay) / spread**2 + np.diag(
+                self.usual[WIDTHS] ** -2
+            )
 
     def whitened(self, rows: Array) -> Array:
         """FIDs, (..., points), weighed so that all that no rival explains has unit variance."""

@@ -25,7 +25,7 @@ _LAST_TIME, _DOUBLET_HZ = 20.0, 6.8
 # An abscess has these without the choline that the dictionary adds to them.
 _AMINO_ACIDS = ("Val", "Ala", "Gly", "Lac")
 # Each is (ppm, Gaussian width in ppm).
-_METHYLENE = ((1.29, 0.05), (1.278, 0.09), (1.302, 0.09), (1.278, 0.16), (1.302, 0.16))
+_METHYLENE = ((1.29, 0.03), (1.278, 0.09), (1.302, 0.09), (1.278, 0.16), (1.302, 0.16))
 _OTHER_LIPID = (
     *((0.9, 0.06), (0.9, 0.16), (1.6, 0.1), (2.03, 0.08)),
     *((2.06, 0.2), (2.25, 0.1), (2.78, 0.1)),
@@ -49,6 +49,8 @@ class LesionModel(SignalModel):
         A lone line's amplitude in the scanner's FID, per unit of its amplitude here.
     fats, fat_shifts : (fats, points), (fats,)
         Patches of outside fat, each with a spectrum of unit height, and their shifts.
+    own_lipid : (points,)
+        The one of them that is most like a lesion's lipid.
     """
 
     def __init__(self, dictionary: Dictionary) -> None:
@@ -106,7 +108,9 @@ class LesionModel(SignalModel):
             Parameter("phase", False, Prior(0, 0.2, -0.4, 0.4)),
             Parameter("phase", False, Prior(0, 0.5)),
             Parameter("skew", True, Prior(0, 0.3)),
-            Parameter("lorentzian", self.lipid, Prior(0.01, 0.02, -0.01)),
+            Parameter("lorentzian", self.methylene, Prior(0.01, 0.04, -0.01)),
+            Parameter("lorentzian", group == "lipid", Prior(0.01, 0.04, -0.01)),
+            Parameter("shift", group == "lipid", Prior(0, 0.012)),
             Parameter("lorentzian", ~singlets & ~self.lipid, Prior(0, 0.012, -0.01)),
             *(
                 Parameter("shift", among(kind), Prior(0, 0.007))
@@ -127,6 +131,7 @@ class LesionModel(SignalModel):
         fats = fats * self.waves(self.fat_shifts)
         fats *= voigt(time, lorentzian=0.7 * widths[:, None], gaussian=0.5 * widths[:, None])
         self.fats = (fats / height(fats)[:, None].clip(1e-30)).astype(np.complex64)
+        self.own_lipid = self.fats[np.hypot(self.fat_shifts, widths - _FAT_WIDTHS_PPM[1]).argmin()]
 
     def waves(self, shifts_ppm: Array) -> Array:
         """The factors that move a signal down by each shift, (shifts, points)."""

@@ -51,7 +51,12 @@ def apart_from_lipid(scan: Likelihood, sound: Fitted) -> Array:
     turns, explained = _placed(model, rest, ifft(spectra[mostly] * above), model.time[None] ** 0)
     best = (explained[0] / (explained.max() + 1e-30) - 0.3 * _SHIFTS_PPM**2).argmax()
     values[[PHASE, SHIFT]] = np.angle(turns[0, best]), _SHIFTS_PPM[best]
+    return with_lipid_placed(scan, values)
 
+
+def with_lipid_placed(scan: Likelihood, values: Array) -> Array:
+    """These parameters, with the phase and shift at which fat best matches the data."""
+    model, values = scan.model, values.copy()
     overlaps = model.fats.conj() @ scan.data / np.linalg.norm(model.fats, axis=1).clip(1e-30)
     best = np.abs(overlaps).argmax()
     values[LIPID_PHASE] = np.angle(overlaps[best]) - values[PHASE]

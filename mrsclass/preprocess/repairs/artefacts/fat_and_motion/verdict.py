@@ -29,11 +29,13 @@ from mrsclass.signal_model.line_shapes import voigt
 
 _SOUND, _FOREIGN, _SPLIT = slice(0, 2), slice(2, 4), slice(4, 6)
 # The prior odds against each explanation, with the chance gain of its free parameters.
-_LINE_PRICE, _FOREIGN_PRICE, _PATCH_PRICE, _SPLIT_PRICE = 12.0, 8.0, 1.0, 9.0
+_LINE_PRICE, _FOREIGN_PRICE, _SPLIT_PRICE = 16.0, 7.0, 9.0
+# With more evidence than this of a second patch, fat is not removed.
+_SECOND_PATCH = 4.0
 # A good fit costs no more than this per point. Where the best costs more, all evidence is weaker.
 _GOOD_FIT = 1.7
 # Over the tallest peak: the usual height of outside fat, and the least that matters.
-_USUAL_FAT, _LEAST_FAT = 0.5, 0.4
+_USUAL_FAT, _LEAST_FAT = 0.8, 0.4
 # Noise alone, fitted as metabolites at any phase and place, has up to this energy.
 _NOISE_AS_TISSUE = 25.0
 # A split that changes the unit vector less is no more than a poor shim.
@@ -66,7 +68,7 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
     fitted, model = scan.fit(rivals, steps=6), scan.model
     costs = fitted.costs + _LINE_PRICE * np.array([rival.line for rival in rivals])
     patches = _patch_gains(scan, fitted)
-    misfit = max((costs - patches.clip(0)).min() / (_GOOD_FIT * len(model.time)), 1)
+    misfit = _misfit(scan, costs, patches)
     gains, patches = (costs[_SOUND].min() - costs) / misfit, patches / misfit
 
     # Lipid is foreign only if there is enough of it, and something else to be foreign to.
@@ -75,9 +77,9 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
     much = height(fitted.part(model.lipid)) > _LEAST_FAT * height(scan.data)
     foreign = np.where(much, np.minimum(gains + patches.clip(0), seen), -np.inf)[_FOREIGN].max()
     beside = (gains + patches)[_SOUND].max()
-    fat = 2 * np.logaddexp((foreign - _FOREIGN_PRICE) / 2, (beside - _PATCH_PRICE) / 2)
+    fat = 2 * np.logaddexp((foreign - _FOREIGN_PRICE) / 2, beside / 2)
 
-    best = int(costs[: _SPLIT.start].argmin())
+    best = int((costs + [_FOREIGN_PRICE * one.foreign for one in rivals])[: _SPLIT.start].argmin())
     amount = fitted.amplitudes[best] @ (model.areas * model.methylene) / scan.water.amplitude
     fat += (amount / _NECROSIS) ** 2
     if _brain_under_lipid(scan, fitted, best):
@@ -87,6 +89,26 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
     matters = _change_by_split(scan, fitted, split) > _LEAST_CHANGE
     motion = gains[split] - _SPLIT_PRICE if matters else -np.inf
     return Evidence(float(fat), float(motion), float(abs(fitted.values[split, APART])))
+
+
+def could_hide_lipid(fid: Fid, upright: Array) -> bool:
+    """Whether the outside fat on a scan could lie on the lipid of a lesion.
+
+    It could not if one patch of fat explains it all, and leaves no room for upright lipid in place.
+    """
+    scan = Likelihood(fid, upright)
+    model, start = scan.model, starts.with_lipid_placed(scan, scan.usual)
+    fitted = scan.fit([Rival(start, foreign=True)], steps=10)
+    own = model.own_lipid * model.waves(fitted.values[:, SHIFT])
+    own *= np.exp(1j * fitted.values[0, PHASE]) * height(fitted.part(~model.lipid))
+    slope, curvature = (part.item() for part in scan.probed(fitted, own[None]))
+    most = slope / (curvature + 1) + (max(curvature, 0) + 1) ** -0.5
+    patches = _patch_gains(scan, fitted)
+    return most > _LEAST_FAT or patches[0] > _SECOND_PATCH * _misfit(scan, fitted.costs, patches)
+
+
+def _misfit(scan: Likelihood, costs: Array, patches: Array) -> float:
+    return max((costs - patches.clip(0)).min() / (_GOOD_FIT * len(scan.data)), 1)
 
 
 def _rivals(scan: Likelihood) -> list[Rival]:
