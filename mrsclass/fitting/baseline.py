@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from mrsclass.core import WATER_PPM, Array
+from mrsclass.fitting.products import products, real_rows
 from mrsclass.signal_model.elimination import marginal
 
 # Times are in cycles per ppm, so that smoothness means the same at every field.
@@ -54,15 +55,14 @@ class Baseline:
         """The likeliest baseline under what the signals leave of spectra (scans, points)."""
         return (residual @ self.shapes.conj().T * self.share(strength)) @ self.shapes
 
-    def products(self, spectra: Array) -> tuple[Array, Array]:
-        """The real products of `spectra` with each other, and with each shape and i times it.
+    def products(self, *spectra: Array) -> tuple[Array, Array]:
+        """The real products of all rows with each other, and with each shape and i times it.
 
         From these follow the products under a baseline of any strength. They need double
         precision: at high SNR they dwarf the priors.
         """
-        flat = spectra.view(spectra.real.dtype).astype(float)
-        overlaps = flat.reshape(-1, flat.shape[-1]) @ self._real_shapes
-        return flat @ flat.mT, overlaps.reshape(*flat.shape[:2], -1)
+        rows = real_rows(*spectra)
+        return products(rows), products(rows, self._real_shapes)
 
     def discounted(self, gram: Array, overlaps: Array, shares: Array) -> Array:
         """The first of the `products`, less these `shares` of what lies along each shape."""
@@ -99,7 +99,7 @@ class Baseline:
     @cached_property
     def _real_shapes(self) -> Array:
         pairs = np.stack([self.shapes, 1j * self.shapes], axis=1)
-        return np.ascontiguousarray(pairs.reshape(-1, pairs.shape[-1])).view(float).T.copy()
+        return real_rows(pairs.reshape(1, -1, pairs.shape[-1]))
 
 
 def baseline_for(ppm: Array) -> Baseline:

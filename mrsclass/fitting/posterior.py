@@ -57,8 +57,8 @@ class Posterior:
         parts = []
         for some in self.model.chunks(len(scans)):
             estimate = Estimate.at(unknowns[some], self.model, self.spectra[scans[some]])
-            rows = np.concatenate([estimate.jacobian, estimate.residual[:, None]], axis=1)
-            parts.append((*estimate, *self.model.baseline.products(rows)))
+            rows = estimate.jacobian, estimate.residual[:, None]
+            parts.append((*estimate, *self.model.baseline.products(*rows)))
         return Products(
             *(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True)))
         )

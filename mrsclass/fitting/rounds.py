@@ -94,8 +94,7 @@ class _Fit(Posterior):
         values[:, LORENTZIAN] = 0.5 * widths_hz - model.own_width_hz
         values[:, GAUSSIAN] = 0.5 * widths_hz**2
         signals = model.shaped(model.signals, model.shared_line_shape(values))
-        rows = np.concatenate([signals, self.spectra[:, None]], axis=1)
-        gram = self.whitened(*model.baseline.products(rows), self.scans)
+        gram = self.whitened(*model.baseline.products(signals, self.spectra[:, None]), self.scans)
         gram, overlaps = gram[:, :-1, :-1] + self.ridge, gram[:, :-1, -1:]
         sizes = np.sqrt(np.einsum("sii->si", gram))[:, :, None]
         upright = np.ones((len(values), 1))
