@@ -57,16 +57,17 @@ def rebin(ppm: Array, values: Array, grid_ppm: Array = GRID_PPM) -> Array:
     edges = np.concatenate(
         [2 * grid_ppm[:1] - middles[:1], middles, 2 * grid_ppm[-1:] - middles[-1:]]
     )
-    inside = np.clip(edges, ppm[0], ppm[-1])
-    left = np.minimum(np.searchsorted(ppm, inside, side="right") - 1, len(ppm) - 2)
+    inside = np.minimum(np.maximum(edges, ppm[0]), ppm[-1])
+    left = np.minimum(ppm.searchsorted(inside, side="right") - 1, len(ppm) - 2)
 
     # Only the stretch under the grid is integrated.
     first, last = left.min(), left.max() + 2
     ppm, values, left = ppm[first:last], values[..., first:last], left - first
-    steps = np.diff(ppm)
+    steps = ppm[1:] - ppm[:-1]
     trapezoids = (values[..., 1:] + values[..., :-1]) * (steps / 2)
-    before = np.cumsum(trapezoids, axis=-1) - trapezoids
+    before = trapezoids.cumsum(axis=-1) - trapezoids
     part = inside - ppm[left]
-    slope = (values[..., left + 1] - values[..., left]) / steps[left]
-    area = before[..., left] + part * (values[..., left] + slope * part / 2)
-    return np.diff(area, axis=-1) / np.diff(edges)
+    start = values.take(left, axis=-1)
+    slope = (values.take(left + 1, axis=-1) - start) / steps[left]
+    area = before.take(left, axis=-1) + part * (start + slope * part / 2)
+    return (area[..., 1:] - area[..., :-1]) / (edges[1:] - edges[:-1])

@@ -19,4 +19,5 @@ def within(ppm: Array, regions_ppm: Regions) -> Array:
 
 def ramp(ppm: Array, start_ppm: float, end_ppm: float) -> Array:
     """A smooth rise from 0 at `start_ppm` to 1 at `end_ppm`."""
-    return np.sin(np.pi / 2 * np.clip((ppm - start_ppm) / (end_ppm - start_ppm), 0, 1)) ** 2
+    share = (ppm - start_ppm) / (end_ppm - start_ppm)
+    return np.sin(np.pi / 2 * np.minimum(np.maximum(share, 0), 1)) ** 2

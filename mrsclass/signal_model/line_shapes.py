@@ -6,6 +6,8 @@ import numpy as np
 
 from mrsclass.core import Array
 
+_LORENTZIAN, _GAUSSIAN = -math.pi, -(math.pi**2) / (4 * math.log(2))
+
 
 def courses(time: Array) -> dict[str, Array]:
     """The logarithm of a line's FID per unit of each thing that shapes it.
@@ -15,15 +17,14 @@ def courses(time: Array) -> dict[str, Array]:
     return {
         "phase": 1j * np.ones_like(time),
         "shift": 2j * np.pi * time,
-        "lorentzian": -np.pi * time,
-        "gaussian": -((np.pi * time) ** 2) / (4 * math.log(2)),
+        "lorentzian": _LORENTZIAN * time,
+        "gaussian": _GAUSSIAN * time**2,
     }
 
 
 def voigt(time: Array, *, lorentzian: Array | float = 0.0, gaussian: Array | float = 0.0) -> Array:
     """The decay of a line with these two widths."""
-    course = courses(time)
-    return np.exp(lorentzian * course["lorentzian"] + gaussian**2 * course["gaussian"])
+    return np.exp(time * (_LORENTZIAN * lorentzian + _GAUSSIAN * gaussian**2 * time))
 
 
 def voigt_width(lorentzian: Array, gaussian: Array) -> Array:

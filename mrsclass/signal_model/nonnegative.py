@@ -30,23 +30,24 @@ def nonnegative(
     turn, explained : (scans, candidates)
         The phase factor, and the energy that the fit accounts for.
     """
-    real, imaginary = (np.ascontiguousarray(part) for part in (overlaps.real, overlaps.imag))
-    inverse = np.linalg.inv(gram / _PENALTY + np.eye(gram.shape[-1])).astype(real.dtype)
-    pull_real, pull_imaginary = inverse @ real / _PENALTY, inverse @ imaginary / _PENALTY
-    cosine, sine = turn.real[:, None], turn.imag[:, None]
-    state, size, push, zero = np.zeros((4, *real.shape), real.dtype)
+    # Real and imaginary parts, and the phase's cosine and sine, lie along a first axis.
+    parts = np.array([overlaps.real, overlaps.imag], order="C")
+    inverse = np.linalg.inv(gram / _PENALTY + np.eye(gram.shape[-1])).astype(parts.dtype)
+    pulls, phase = inverse @ parts / _PENALTY, np.array([turn.real, turn.imag], parts.dtype)
+    cosine, sine = phase
+    state, size, push, pull, zero = np.zeros((5, *overlaps.shape), parts.dtype)
     for _ in range(rounds):
-        pull = pull_real * cosine + pull_imaginary * sine
+        np.einsum("pskc,psc->skc", pulls, phase, out=pull)
         for _ in range(2):
-            np.matmul(inverse, np.abs(state, out=size), out=push)
+            np.matmul(inverse, np.abs(state, size), push)
             np.minimum(state, zero, out=state)
             state += push
             state += pull
         amplitudes = np.maximum(state, zero)
-        cosine = np.einsum("skc,skc->sc", amplitudes, real)[:, None] + 1e-20
-        sine = np.einsum("skc,skc->sc", amplitudes, imaginary)[:, None]
+        np.einsum("skc,pskc->psc", amplitudes, parts, out=phase)
+        cosine += 1e-20
         length = np.hypot(cosine, sine)
-        cosine, sine = cosine / length, sine / length
-    energy = np.einsum("skc,skc->sc", amplitudes, gram.astype(real.dtype) @ amplitudes)
-    scale = length[:, 0] / (energy + 1e-20)
-    return amplitudes * scale[:, None], (cosine + 1j * sine)[:, 0], length[:, 0] * scale
+        phase /= length
+    energy = (amplitudes * (gram.astype(parts.dtype) @ amplitudes)).sum(axis=1)
+    scale = length / (energy + 1e-20)
+    return amplitudes * scale[:, None], cosine + 1j * sine, length * scale

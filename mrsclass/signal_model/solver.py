@@ -129,19 +129,23 @@ def descend(
     dampings = np.full(len(scans), damping)
     for _ in range(steps):
         unknowns, damped = best.unknowns[scans], curvature[scans]
-        _diagonal(damped)[:, count:] *= 1 + dampings[scans, None]
+        if wary or damping:
+            _diagonal(damped)[:, count:] *= 1 + dampings[scans, None]
         step = bounded_step(damped, slope[scans], low - unknowns, high - unknowns, wary=wary)
         if not wary:
-            reach = _diagonal(problem.precision)[scans, count:] ** -0.5
-            step[:, count:] = np.clip(step[:, count:], -reach, reach)
+            reach = problem.precision.diagonal(0, 1, 2)[scans, count:] ** -0.5
+            step[:, count:] = np.minimum(np.maximum(step[:, count:], -reach), reach)
         going = np.abs(np.vecdot(step, slope[scans])) > settled
         if not going.any():
             break
         scans = scans[going]
-        trial = problem.at(np.clip(unknowns + step, low, high)[going], scans)
+        trial = problem.at(np.minimum(np.maximum(unknowns + step, low), high)[going], scans)
         found = problem.quadratic(trial, scans)
         better, damped = (found[0] < cost[scans]) | (not wary), dampings[scans]
         dampings[scans] = np.where(better, damped / 5, np.maximum(10 * damped, _DAMPING_AFTER_MISS))
+        if len(scans) == len(cost) and better.all():
+            best, (cost, slope, curvature) = trial, found
+            continue
         for kept, new in zip((*best, cost, slope, curvature), (*trial, *found), strict=True):
             kept[scans[better]] = new if better.all() else new[better]
     return best, curvature

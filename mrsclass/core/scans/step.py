@@ -26,9 +26,8 @@ class Step:
     def __init__(
         self, name: str, /, *, found: Mapping[str, Any] | None = None, **parameters: Any
     ) -> None:
-        object.__setattr__(self, "name", name)
-        object.__setattr__(self, "parameters", {k: _tupled(v) for k, v in parameters.items()})
-        object.__setattr__(self, "found", dict(found or {}))
+        parameters = {key: _tupled(value) for key, value in parameters.items()}
+        vars(self).update(name=name, parameters=parameters, found=dict(found or {}))
 
     def having_found(self, found: Mapping[str, Any]) -> "Step":
         """The same step with what it measured on one scan."""
@@ -43,7 +42,7 @@ class Step:
 
 def _tupled(value: Any) -> Any:
     """Lists become tuples, so that a step read from TOML equals the one that was written."""
-    return tuple(map(_tupled, value)) if isinstance(value, list | tuple) else value
+    return tuple(map(_tupled, value)) if isinstance(value, (list, tuple)) else value
 
 
 def _listed(values: Mapping[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """The signals of brain and tumour that a spectrum is matched against."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from numpy.fft import ifft
@@ -9,6 +9,7 @@ from numpy.fft import ifft
 from mrsclass import basis
 from mrsclass.basis.names import OTHER_MACROMOLECULES
 from mrsclass.core import Acquisition, Array, Fid, ppm_to_hz
+from mrsclass.core.arrays import frozen
 from mrsclass.preprocess.phasing.band import Band, band_of
 from mrsclass.preprocess.regions import ramp
 from mrsclass.signal_model.line_shapes import voigt
@@ -121,13 +122,14 @@ class Dictionary:
         areas = ((lines * late).conj() @ self.sharp.T).real * narrow
         return areas / np.vecdot(lines * late, lines).real[:, None].clip(1e-30)
 
-    @cached_property
-    def _kinds(self) -> Array:
-        return np.array([name.split(":")[0] for name in self.names])
-
     def among(self, kind: str) -> Array:
-        """Which signals are of one kind, such as ``"lipid"``."""
-        return self._kinds == kind
+        """Which signals are of one kind, such as ``"lipid"``. The result is read-only."""
+        return _among(self.names, kind)
+
+
+@cache
+def _among(names: tuple[str, ...], kind: str) -> Array:
+    return frozen([name.split(":")[0] == kind for name in names], bool, kind)
 
 
 def dictionary_of(fid: Fid, *, full: bool = False) -> Dictionary:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,23 @@ from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid
 from mrsclass.preprocess.noise import noise_sds
-from mrsclass.preprocess.phasing.dictionary import Dictionary, dictionary_of, fade
+from mrsclass.preprocess.phasing.band import Band
+from mrsclass.preprocess.phasing.dictionary import (
+    DICTIONARIES_KEPT,
+    Dictionary,
+    dictionary_of,
+    fade,
+)
 from mrsclass.preprocess.phasing.refinement import Refined, Start, refine
 from mrsclass.preprocess.phasing.search import Candidates, search
 from mrsclass.preprocess.phasing.tissue import OFFSETS, PEAKS, PHASE, SHIFT, WIDTHS
 from mrsclass.signal_model.line_shapes import voigt_width
 
 LIPIDS_BELOW_PPM = 1.8
+
+_KINDS = (*PEAKS, "macromolecules", "alanine", "acetate", "inositol")
+_MAY_BE_LARGEST = np.array([kind not in ("lipid", "lactate") for kind in _KINDS])
+_PEAK_NAMES = np.array(PEAKS)
 
 # A peak is visible if its energy is this many times the noise's variance, and this share of all.
 _VISIBLE, _FAINTEST = 64.0, 1e-3
@@ -110,7 +121,7 @@ def match(fids: Sequence[Fid], *, full: bool = False) -> Matched:
     dictionary, data = dictionary_of(fids[0], full=full), np.array([fid.data for fid in fids])
     band = dictionary.band
     spectra = band.spectrum(data)
-    scale = np.linalg.norm(spectra, axis=-1) + 1e-100
+    scale = np.sqrt(np.vecdot(spectra, spectra).real) + 1e-100
     spectra /= scale[:, None]
     sds = noise_sds(fft(data), 1 / band.step_time)
     noise = band.noise_variance(sds / scale, fids[0].points)
@@ -138,28 +149,45 @@ def match(fids: Sequence[Fid], *, full: bool = False) -> Matched:
 
 def _handicap(energies: Array, dictionary: Dictionary) -> Array:
     """How much better an unlikely reading of the peaks must fit, (scans, candidates)."""
-    lactate, creatine, choline, naa = (
-        energies @ dictionary.among(kind) for kind in ("lactate", "creatine", "choline", "NAA")
-    )
+    creatine, choline, _, naa, lactate = (_members(dictionary)[:5] @ energies.mT).swapaxes(0, 1)
     lone_creatine = np.maximum(creatine - 4 * (choline + naa), 0)
     return _LACTATE_HANDICAP * lactate + _LONE_CREATINE_HANDICAP * lone_creatine
 
 
-def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Array]:
-    kinds = (*PEAKS, "macromolecules", "alanine", "acetate", "inositol")
-    members = np.array([dictionary.among(kind) for kind in kinds])
+@lru_cache(maxsize=DICTIONARIES_KEPT)
+def _members(dictionary: Dictionary) -> Array:
+    """Which signals are of each of `_KINDS`, (kinds, signals)."""
+    members = np.array([dictionary.among(kind) for kind in _KINDS])
     members[-1] |= dictionary.among("glycine")  # The two share their tallest line.
-    values, time = fit.values, dictionary.band.time
-    back = np.exp(-1j * (values[:, PHASE, None] + 2 * np.pi * values[:, SHIFT, None] * time))
+    return members.astype(np.float32)
+
+
+@lru_cache(maxsize=64)
+def _regions(band: Band) -> tuple[Array, Array]:
+    """All bins, the shown ones, those of creatine and choline, and of lipids, (bins, 4).
+
+    With them comes the energy that noise of unit variance may have in the middle two.
+    """
+    ppm = band.ppm
+    shown, near = ppm >= 0.5, (ppm >= 2.7) & (ppm <= 3.6)
+    regions = np.array([np.ones(len(ppm)), shown, near, ppm < LIPIDS_BELOW_PPM]).T
+    return regions, np.array([[2 * (fade(ppm[shown]) ** 2).sum()], [2 * near.sum() + _VISIBLE]])
+
+
+def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Array]:
+    values, band = fit.values, dictionary.band
+    back = np.exp(-1j * (values[:, PHASE, None] + 2 * np.pi * values[:, SHIFT, None] * band.time))
     back = (back * fit.blur).astype(np.complex64)
-    parts = (members.astype(np.float32) @ fit.parts.view(np.float32)).view(np.complex64)
-    energies = _energy(parts * back[:, None]).T + 1e-30
-    model, residual = fft(np.array([fit.parts.sum(axis=1), fit.residual]) * back, norm="ortho")
-    phase_sd = fit.phase_sd(np.sqrt(noise)[:, None] * dictionary.band.gain)
+    parts = (_members(dictionary) @ fit.parts.view(np.float32)).view(np.complex64) * back[:, None]
+    energies = np.vecdot(parts, parts).real.T.astype(float) + 1e-30
+    regions, of_noise = _regions(band)
+    spectra = fft(np.array([fit.parts.sum(axis=1), fit.residual]) * back, norm="ortho")
+    (total, _, near, low), left = (np.abs(spectra) ** 2 @ regions).mT
+    phase_sd = fit.phase_sd(np.sqrt(noise)[:, None] * band.gain)
     lorentzian, gaussian_squared = values[:, WIDTHS].T[:2]
-    total = _energy(model) + 1e-30
-    shares = {kind.lower(): energy / total for kind, energy in zip(kinds, energies, strict=True)}
-    noise = noise * ((dictionary.band.gain * fit.blur) ** 2).mean(axis=1)
+    total = total + 1e-30
+    shares = dict(zip(map(str.lower, _KINDS), energies / total, strict=True))
+    noise = noise * (fit.blur**2 @ band.gain**2) / len(band.gain)
 
     peaks = energies[: len(PEAKS)]
     visible = peaks > _VISIBLE * noise + _FAINTEST * total
@@ -167,25 +195,21 @@ def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Ar
     singlets = shares["creatine"] + shares["choline"] + shares["naa"]
     measurable = singlets > _VISIBLE * noise / total + _FAINTEST_FOR_WIDTH
 
-    ppm = dictionary.band.ppm
-    inside, near = ppm >= 0.5, (ppm >= 2.7) & (ppm <= 3.6)
-    left = _energy(residual[:, inside]) - 2 * (fade(ppm[inside]) ** 2).sum() * noise
-    left_near = _energy(residual[:, near]) - (2 * near.sum() + _VISIBLE) * noise
-    left, left_near = np.maximum(left, 0), np.maximum(left_near, 0)
+    left, left_near = np.maximum(left[1:3] - of_noise * noise, 0)
     return {
         "phase_deg": -np.angle(np.exp(1j * values[:, PHASE]), deg=True),
         "shift_ppm": values[:, SHIFT] + values[np.arange(len(total)), OFFSETS.start + reference],
-        "peak": np.array(PEAKS)[reference],
+        "peak": _PEAK_NAMES[reference],
         "phase_sd_deg": np.rad2deg(phase_sd),
         "linewidth_ppm": np.where(
             measurable, voigt_width(lorentzian, gaussian_squared**0.5), np.nan
         ),
         "unexplained": left / (left + total),
-        "unexplained_singlets": left_near / (left_near + _energy(model[:, near]) + 1e-4 * total),
-        "low_ppm": _energy(model[:, ppm < LIPIDS_BELOW_PPM]) / total,
+        "unexplained_singlets": left_near / (left_near + near + 1e-4 * total),
+        "low_ppm": low / total,
         "doublets": shares["lactate"] + shares["alanine"],
-        "largest": energies[~np.isin(kinds, ("lipid", "lactate"))].max(axis=0) / total,
-        **{kind.lower(): shares[kind.lower()] for kind in kinds[: len(PEAKS) + 1]},
+        "largest": energies[_MAY_BE_LARGEST].max(axis=0) / total,
+        **{kind.lower(): shares[kind.lower()] for kind in _KINDS[: len(PEAKS) + 1]},
     }
 
 
@@ -194,7 +218,3 @@ def _rival(candidates: Candidates, score: Array, fit: Refined) -> Array:
     other = np.abs(candidates.shift_ppm + fit.values[:, SHIFT, None]) > _RIVAL_SHIFT_PPM
     other |= np.cos(candidates.phase - fit.values[:, PHASE, None]) < np.cos(_RIVAL_PHASE)
     return (odds * other).sum(axis=1) / odds.sum(axis=1)
-
-
-def _energy(signals: Array) -> Array:
-    return np.vecdot(signals, signals).real.astype(float)

@@ -1,11 +1,12 @@
 """The fit of the signal model from the best candidate of the coarse search."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.preprocess.phasing.dictionary import WIDTHS_PPM, Dictionary
+from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, WIDTHS_PPM, Dictionary
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, band_model, width_priors
 from mrsclass.signal_model import Estimate, Problem, descend
 from mrsclass.signal_model.line_shapes import voigt
@@ -54,8 +55,8 @@ class Refined(NamedTuple):
     def phase_sd(self, noise: Array) -> Array:
         """How far noise of this SD, (scans, bins), could have moved the phase."""
         row = self.covariance[:, None, self.amplitudes.shape[1] + PHASE].astype(np.float32)
-        sensitivity = (row @ self.jacobian)[:, 0].view(np.complex64) * self.weights
-        return np.linalg.norm(sensitivity * noise, axis=1)
+        sensitivity = (row @ self.jacobian)[:, 0].view(np.complex64) * self.weights * noise
+        return np.sqrt(np.vecdot(sensitivity, sensitivity).real)
 
     def probed(self, probes: Array) -> tuple[Array, Array]:
         """The cost's downhill slope and curvature along further derivatives, (scans, probes, bins).
@@ -73,11 +74,12 @@ def refine(
 ) -> Refined:
     """Fit FIDs of unit energy, (scans, bins). Priors are weighed against `variance`."""
     model, count = band_model(dictionary), len(dictionary.names)
-    mean, sd = width_priors(model, WIDTHS_PPM[start.width])
-    mean[:, PHASE], mean[:, SHIFT] = start.phase, -start.shift_ppm
-    scales = dictionary.scales[start.width]
-    mean, same = np.hstack([start.amplitudes * scales, mean]), np.eye(count + sd.shape[1])
-    precision = np.hstack([1e-3 / variance[:, None] / scales**2, sd**-2])[:, None] * same
+    mean, sd = (table[start.width] for table in _priors(dictionary))
+    mean[:, count + PHASE], mean[:, count + SHIFT] = start.phase, -start.shift_ppm
+    mean[:, :count] *= start.amplitudes
+    sd[:, :count] *= np.sqrt(1e3 * variance[:, None])
+    same = np.eye(sd.shape[1])
+    precision = sd[:, None] ** -2 * same
 
     trust, blur = _weights(dictionary, start, noise)
     weights = (trust * blur / np.sqrt(variance[:, None])).astype(np.complex64)
@@ -91,7 +93,7 @@ def refine(
     first = Estimate.at(mean, model, data)
     fit, curvature = descend(problem, first, steps=_STEPS, settled=0.05, damping=0, wary=False)
     amplitudes, values = fit.unknowns[:, :count], fit.unknowns[:, count:]
-    held = fit.unknowns <= np.append(np.zeros(count), model.low)
+    held = fit.unknowns <= np.concatenate([np.zeros(count), model.low])
     covariance = np.linalg.inv(curvature * (1 + 1e9 * held[:, None] * same))
     jacobian = fit.jacobian.view(np.float32) * pairs
     slope = np.vecdot(jacobian, (fit.residual * weights).view(np.float32)[:, None])
@@ -101,6 +103,13 @@ def refine(
     step = np.vecdot(covariance, slope[:, None]).astype(np.complex64)
     residual = fit.residual - (step[:, None] @ fit.jacobian)[:, 0]
     return Refined(amplitudes, values, parts, residual, blur, weights, jacobian, covariance)
+
+
+@lru_cache(maxsize=DICTIONARIES_KEPT)
+def _priors(dictionary: Dictionary) -> tuple[Array, Array]:
+    """The mean and SD of the unknowns at each of `WIDTHS_PPM`; for amplitudes, their scales."""
+    mean, sd = width_priors(band_model(dictionary), WIDTHS_PPM)
+    return np.hstack([dictionary.scales, mean]), np.hstack([dictionary.scales, sd])
 
 
 def _weights(dictionary: Dictionary, start: Start, noise: Array) -> tuple[Array, Array]:

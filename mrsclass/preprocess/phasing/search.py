@@ -52,4 +52,5 @@ def search(signals: Array, dictionary: Dictionary) -> Candidates:
         np.concatenate([overlaps, overlaps], axis=1).mT,
         np.concatenate([turn, -turn], axis=1),
     )
-    return Candidates(width, np.tile(SHIFTS_PPM[kept], 2), np.angle(turn), explained, amplitudes.mT)
+    shifts_ppm = SHIFTS_PPM[np.concatenate([kept, kept], axis=1)]
+    return Candidates(width, shifts_ppm, np.angle(turn), explained, amplitudes.mT)

@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from mrsclass.core import Array
 
@@ -23,7 +22,7 @@ def to_cells(series: Array, frame: int = FRAME) -> Array:
         (*series.shape[:-1], points + 2 * (frame - hop) + -points % hop), np.complex64
     )
     padded[..., frame - hop :][..., :points] = series
-    frames = np.ascontiguousarray(sliding_window_view(padded, frame, axis=-1)[..., ::hop, :])
+    frames = padded.take(_frames(padded.shape[-1], frame), axis=-1)
     return (frames.reshape(-1, frame) @ _transform(frame)).reshape(frames.shape)
 
 
@@ -47,8 +46,13 @@ def smoothed(power: Array) -> Array:
     """Each cell averaged with its neighbours in time and in frequency."""
     frames, frame = power.shape[-2:]
     wide = power @ _neighbours(frame)
-    padded = wide[..., np.clip(np.arange(-1, frames + 1), 0, frames - 1), :]
+    padded = wide.take(np.arange(-1, frames + 1), axis=-2, mode="clip")
     return 0.5 * wide + 0.25 * (padded[..., :-2, :] + padded[..., 2:, :])
+
+
+@lru_cache(maxsize=16)
+def _frames(points: int, frame: int) -> Array:
+    return np.arange(0, points - frame + 1, frame // OVERLAP)[:, None] + np.arange(frame)
 
 
 @lru_cache(maxsize=16)

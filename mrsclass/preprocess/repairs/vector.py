@@ -32,13 +32,18 @@ def sag(data: Array, model: Array, step_time: float, noise_sd: Array | float) ->
     `data` and `model` are FIDs, (..., points), and `noise_sd` is that of one real value.
     """
     points = min(data.shape[-1], round(SMOOTH_TIME / step_time))
-    window = np.cos(np.pi / 2 * np.arange(points) / points) ** 2
+    window = _window(points)
     values, fitted = vector(np.array([data[..., :points], model[..., :points]]) * window, step_time)
-    floor = -1.5 * np.linalg.norm(window) * np.expand_dims(noise_sd, -1)
-    below = np.linalg.norm(np.minimum(values - floor, 0), axis=-1)
+    floor = -1.5 * (window @ window) ** 0.5 * np.asarray(noise_sd)[..., None]
+    below = np.minimum(values - floor, 0)
     # Where the echo time inverts multiplets, there is no telling.
     upright = fitted.min(axis=-1) > -0.08 * fitted.max(axis=-1)
-    return upright * below / (np.linalg.norm(values, axis=-1) + 1e-300)
+    return upright * np.sqrt(np.vecdot(below, below) / (np.vecdot(values, values) + 1e-300))
+
+
+@lru_cache(maxsize=32)
+def _window(points: int) -> Array:
+    return np.cos(np.pi / 2 * np.arange(points) / points) ** 2
 
 
 @lru_cache(maxsize=32)

@@ -30,7 +30,7 @@ def remove_ringing(stack: FidStack) -> Changes:
     shares = edges @ inverse.T
     left = edges - shares @ design.T
     variances = np.vecdot(left, left).real / (len(bins) - len(inverse))
-    errors = np.sqrt(variances)[:, None] * np.linalg.norm(inverse[:2], axis=1)
+    errors = np.sqrt(variances)[:, None] * np.sqrt(np.vecdot(inverse[:2], inverse[:2]).real)
     rings = (np.abs(shares[:, :2]) > _SIGNIFICANT * errors).any(axis=1)
     return [
         Change(data=row - share @ ringing, found={"size": float(abs(share[0]) / np.abs(row).max())})

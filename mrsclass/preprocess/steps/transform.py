@@ -1,5 +1,6 @@
 """From the time domain to the frequency domain."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -18,11 +19,12 @@ def to_spectrum(stack: FidStack, *, step_ppm: float = 0.0077) -> Changes:
     The FID is filled to a power of two that at least doubles it and puts the points no more than
     `step_ppm` apart. The default is the finest resolution of INTERPRET's scans, 0.49 Hz at 1.5 T.
     """
-    needed = np.maximum(2 * stack.points, 1 / stack.dwell_s / stack.frequency_mhz / step_ppm)
-    lengths = np.minimum(1 << np.ceil(np.log2(needed)).astype(int), 1 << 20)
+    widths_ppm = [fid.width_hz / fid.frequency_mhz for fid in stack.scans]
+    needed = (max(2 * stack.points, width_ppm / step_ppm) for width_ppm in widths_ppm)
+    lengths = [min(1 << math.ceil(math.log2(points)), 1 << 20) for points in needed]
     changes = {}
-    for points in set(lengths.tolist()):
-        indices = np.flatnonzero(lengths == points).tolist()
+    for points in set(lengths):
+        indices = [index for index, length in enumerate(lengths) if length == points]
         data = stack.data[indices]
         # The first point stands for half an interval; in full it would lift the whole baseline.
         data[:, 0] /= 2

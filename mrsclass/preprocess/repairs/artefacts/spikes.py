@@ -73,11 +73,11 @@ def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[i
     # The noise of an apodized FID fades, and the first blocks are faded here.
     levels = np.sort(blocks, axis=-1)[:, :, _BLOCK // 2]
     first = np.sort(levels[:, :16])  # NumPy's median takes milliseconds to import.
-    middle = first[:, [(first.shape[1] - 1) // 2, first.shape[1] // 2]]
-    levels = np.maximum(levels, middle.mean(axis=1, keepdims=True))
-    limits = np.maximum(_SIGNIFICANT * levels, (least[:, None] * quiet.mean()) ** 2)
+    middle = first.shape[1] // 2
+    levels = np.maximum(levels, (first[:, middle, None] + first[:, ~middle, None]) / 2)
+    limits = np.maximum(_SIGNIFICANT * levels, (least[:, None] * (quiet.sum() / len(quiet))) ** 2)
     # A bad start rings on a little, and is mended elsewhere.
-    start, edge = np.searchsorted(onset[: len(onset) // 2], [0.2, 0.9])
+    start, edge = onset[: len(onset) // 2].searchsorted((0.2, 0.9)).tolist()
     early = power[:, :start].max(axis=1, keepdims=True, initial=_LEAK)
     power[:, : 2 * edge] *= power[:, : 2 * edge] > early
     excess = (blocks * (blocks > limits[:, :, None])).reshape(len(data), -1)
