@@ -1,7 +1,7 @@
 """Loops that numba compiles once, and that later processes run without importing it.
 
 Importing numba takes longer than converting a scan. So a loop's machine code is kept in a file,
-which llvmlite, numba's own back end, loads in a twentieth of that time.
+which llvmlite, numba's own back end, loads in a tenth of that time.
 
 A loop takes C-contiguous arrays and numbers, and writes its results into arrays that it is given.
 It cannot allocate or raise, and no index is checked. It may call the subroutines of its own file,
@@ -13,7 +13,7 @@ import hashlib
 import math
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
@@ -43,6 +43,8 @@ def subroutine(function: _Function) -> _Function:
 
 def machine_code(loop: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
     """Run `loop` as machine code, which is made for each kind of arguments on first use."""
+    if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        return loop
     loaded: dict[_Kinds, Callable[..., None]] = {}
 
     @wraps(loop)
@@ -127,11 +129,16 @@ def _compiled(loop: Callable[..., None], kinds: _Kinds) -> bytes:
 
     module = llvm.parse_assembly(compiled.inspect_llvm())
     module.get_function(compiled.native_name).name = "entry"
-    # Numba's runtime is only for freeing and raising, which loops never do.
-    wanted = [function.name for function in module.functions if function.is_declaration]
-    stubs = [f"define void @{n}() {{ ret void }}" for n in wanted if n.startswith(("NRT", "numba"))]
+    # The runtimes of numba and Python serve only to free and to raise, which loops never do.
+    stubs = [f"define void @{name}() {{ ret void }}" for name in _of_runtimes(module.functions)]
+    stubs += [f"@{name} = global i8 0" for name in _of_runtimes(module.global_variables)]
     module.link_in(llvm.parse_assembly("\n".join(stubs)))
     return bytes(_target_machine().emit_object(module))
+
+
+def _of_runtimes(symbols: Iterable[Any]) -> list[str]:
+    wanted = (symbol.name for symbol in symbols if symbol.is_declaration)
+    return [name for name in wanted if name.startswith(("NRT", "numba", "Py", "_Py"))]
 
 
 def _loaded(code: bytes) -> Callable[..., None]:

@@ -55,13 +55,14 @@ def test_an_aligned_array_starts_a_cache_line():
 
 
 def test_stored_code_is_used_without_numba_unless_it_is_stale_or_damaged(tmp_path):
-    def run(factor):
+    def run(factor, **more):
         (tmp_path / "script.py").write_text(SCRIPT.format(factor))
         command = [sys.executable, tmp_path / "script.py"]
         names = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "PYTHONPATH": os.pathsep.join(sys.path)}
-        return subprocess.check_output(command, env=os.environ | names, text=True).split()
+        return subprocess.check_output(command, env=os.environ | names | more, text=True).split()
 
     (tmp_path / "__pycache__").touch()  # As in an installation that cannot be written to.
+    assert run(2, NUMBA_DISABLE_JIT="1") == ["4.0", "False"]
     assert run(2) == ["4.0", "True"]
     assert run(2) == ["4.0", "False"]
     (stored,) = (tmp_path / "cache/mrsclass").iterdir()
