@@ -1,17 +1,14 @@
 """Whether new values were made and measured as a training block's were."""
 
-from collections.abc import Callable, Hashable, Iterable
-from functools import cache
-from typing import TypeVar
+from collections.abc import Iterable
 
 import numpy as np
 
+from mrsclass.applicability.reasons import no_reasons, per_case, where
 from mrsclass.applicability.trained_block import TrainedBlock, root_mean_squares, stated
 from mrsclass.core import Array, Block, Reason
 from mrsclass.core.block import Provenance
 from mrsclass.core.columns import fold
-
-_Fact = TypeVar("_Fact", bound=Hashable)
 
 _DOUBTFUL_GAPS, _UNSUITABLE_GAPS = 0.1, 0.5
 # No case is this many times larger or smaller than every training case, unless it was scaled.
@@ -32,19 +29,9 @@ def other_provenance(trained: TrainedBlock, given: Provenance) -> Reason | None:
     return None
 
 
-def per_case(make: Callable[[_Fact], Iterable[str]], facts: Iterable[_Fact]) -> Array:
-    """A tuple for each case, made once for each distinct fact. ``+`` and `sum` join such arrays."""
-    return np.fromiter(map(cache(lambda fact: tuple(make(fact))), facts), object)
-
-
-def where(rows: Array, reason: Reason) -> Array:
-    """As `per_case`, with `reason` for the cases at which `rows` is true."""
-    return per_case(lambda chosen: [reason] if chosen else [], rows.tolist())
-
-
 def covariate_reasons(trained: TrainedBlock, block: Block) -> tuple[Array, Array]:
     """Objections to numbers far outside the training range, and notes on what is filled in."""
-    objections, notes = (per_case(tuple, [()] * len(block)) for _ in range(2))
+    objections, notes = no_reasons(len(block)), no_reasons(len(block))
     for name, cells in block.columns().items() if trained.kind == "covariates" else ():
         missing = cells == "" if name in trained.categories else np.isnan(cells)
         notes += where(missing & block.present, Reason("model.covariate_missing", name=name))

@@ -7,8 +7,10 @@ import numpy as np
 
 from mrsclass.applicability import conditions, scanners
 from mrsclass.applicability.columns import is_bare, missing_columns, searched
+from mrsclass.applicability.reasons import where
 from mrsclass.applicability.trained_block import TrainedBlock
 from mrsclass.core import Array, Block, Cohort, InputError, Reason
+from mrsclass.core.block import side_by_side
 from mrsclass.core.columns import fold
 
 
@@ -60,8 +62,7 @@ class Inputs:
     @property
     def columns(self) -> dict[str, slice]:
         """Where each block, by name, stands among `feature_names`."""
-        ends = np.cumsum([len(block.names) for block in self.blocks]).tolist()
-        return {b.name: slice(e - len(b.names), e) for b, e in zip(self.blocks, ends, strict=True)}
+        return side_by_side({block.name: block.names for block in self.blocks})
 
     def blocks_of(self, X: Array) -> list[Block]:
         """The blocks of an array (cases, features) in the order of `feature_names`."""
@@ -146,7 +147,7 @@ class Inputs:
             unknown = block.present & np.isnan(block.te_ms)
             own = scanners.has_te_class(trained, block)
             block = block.select(np.arange(len(block)), lacking=~own)
-            objections = objections * own + conditions.where(unknown, Reason("model.unknown_te"))
+            objections = objections * own + where(unknown, Reason("model.unknown_te"))
         else:
             for other in others:
                 objections += scanners.objections(trained, other) * ~block.present

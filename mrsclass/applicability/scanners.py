@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from mrsclass.applicability.conditions import per_case
-from mrsclass.applicability.trained_block import TrainedBlock, expressed_as, te_class, tesla
-from mrsclass.core import Acquisition, Array, Block, Reason
+from mrsclass.applicability.reasons import per_case
+from mrsclass.applicability.trained_block import TrainedBlock, expressed_as, tesla
+from mrsclass.core import Acquisition, Array, Block, Reason, te_class
 
 # Scanners of one nominal field differ by up to 4%.
 _FIELD_TOLERANCE = 0.08

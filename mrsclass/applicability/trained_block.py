@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
-from mrsclass.core import Acquisition, Array, Block, nominal_tesla
+from mrsclass.core import Acquisition, Array, Block, nominal_tesla, te_class
 from mrsclass.core.block import BlockKind, Provenance
-from mrsclass.core.cohort import LONG_TE_MS
 
 _LENGTH_TOLERANCE = 2e-3
 
@@ -150,20 +148,8 @@ def expressed_as(block: Block) -> Sequence[Acquisition]:
     """The acquisition that each case's values stand for: its own, unless it was harmonised."""
     if (reference := block.provenance.reference) is None:
         return list(block.acquisitions)
-
-    @cache
-    def expressed(scan: Acquisition) -> Acquisition:
-        given = stated(vars(reference))
-        if scan.te_ms and reference.te_ms and te_class(scan.te_ms) != te_class(reference.te_ms):
-            del given["te_ms"]
-        return replace(scan, **given)
-
-    return list(map(expressed, block.acquisitions))
-
-
-def te_class(te_ms: float) -> str:
-    """``short`` or ``long``."""
-    return "short" if te_ms < LONG_TE_MS else "long"
+    expressed = {scan: scan.expressed_as(reference) for scan in set(block.acquisitions)}
+    return [expressed[scan] for scan in block.acquisitions]
 
 
 def tesla(frequency_mhz: float) -> str:

@@ -43,11 +43,15 @@ class Timing:
     bandwidth_hz: float = np.inf
 
 
+def known_sequence(name: object) -> str | None:
+    """The member of `SEQUENCES` that has this name in any letter case, if there is one."""
+    return next((s for s in SEQUENCES if s.casefold() == str(name).casefold()), None)
+
+
 def standard_sequence(sequence: str) -> str:
-    """The member of `SEQUENCES` that `sequence` names in any letter case; others are refused."""
-    for known in SEQUENCES:
-        if known.casefold() == str(sequence).casefold():
-            return known
+    """As `known_sequence`, but others are refused."""
+    if known := known_sequence(sequence):
+        return known
     raise InputError(f"sequence is {sequence!r}; use {', '.join(SEQUENCES)}")
 
 

@@ -16,6 +16,8 @@ WATER_MM = 35_880.0
 _GM_WATER_MM, _CSF_WATER_MM = 43_300.0, 53_840.0
 
 CUSTOMARY_WATER_T2_MS, CUSTOMARY_METABOLITE_T2_MS = 80.0, 400.0
+# Assumed, at any field.
+LIPID_T2_MS, MACROMOLECULE_T2_MS = 80.0, 50.0
 
 # Our own estimates. A tumour's water has a T2 near 160 ms. Its choline is over 0.6 of its NAA,
 # and that of brain under 0.3.

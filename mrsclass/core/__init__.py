@@ -9,13 +9,20 @@ from mrsclass.core.errors import InputError, MissingExtraError, MrsError, ReadEr
 from mrsclass.core.linking import grouped, linked
 from mrsclass.core.paths import PathLike
 from mrsclass.core.reason import Private, Reason
-from mrsclass.core.scans.acquisition import MHZ_PER_TESLA, Acquisition, nominal_tesla
+from mrsclass.core.scans.acquisition import (
+    LONG_TE_MS,
+    MHZ_PER_TESLA,
+    Acquisition,
+    nominal_tesla,
+    te_class,
+)
 from mrsclass.core.scans.fid import Fid
 from mrsclass.core.scans.spectrum import Spectrum, Status
 from mrsclass.core.scans.step import Step
 
 __all__ = [
     "GRID_PPM",
+    "LONG_TE_MS",
     "MHZ_PER_TESLA",
     "WATER_PPM",
     "Acquisition",
@@ -42,4 +49,5 @@ __all__ = [
     "ppm_axis",
     "ppm_to_hz",
     "rebin",
+    "te_class",
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -243,6 +244,12 @@ class Block:
         rows = list(zip(self.acquisitions, *stated, strict=True))
         made = {r: replace(r[0], **dict(zip(columns, r[1:], strict=True))) for r in set(rows)}
         return replace(self, acquisitions=[made[row] for row in rows])
+
+
+def side_by_side(features: Mapping[str, Sequence[str]]) -> dict[str, slice]:
+    """The columns of each block, from the names of its features, when one follows another."""
+    edges = pairwise(accumulate(map(len, features.values()), initial=0))
+    return dict(zip(features, starmap(slice, edges), strict=True))
 
 
 def default_names(features: int, ppm: Array | None = None) -> tuple[str, ...]:

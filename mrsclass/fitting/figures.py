@@ -7,10 +7,10 @@ import numpy as np
 
 from mrsclass.basis import BROAD, TOTALS
 from mrsclass.core import Array, InputError, Reason
-from mrsclass.fitting.model import SpectralModel
 from mrsclass.fitting.profile import NOT_FOUND_PERCENT, FitCurves
-from mrsclass.fitting.rounds import Solution, stacked
 from mrsclass.fitting.signals import Signals
+from mrsclass.fitting.solving.model import SpectralModel
+from mrsclass.fitting.solving.rounds import Solution, stacked
 
 # How far the signals of any basis are from a scanner's own.
 _BASIS_SD = 0.05

@@ -15,6 +15,8 @@ import numpy as np
 from mrsclass.basis import BANDWIDTH_HZ, BROAD, METABOLITES, SEQUENCES
 from mrsclass.basis.lines import sampled
 from mrsclass.basis.names import CREATINE_CORRECTION, OTHER_MACROMOLECULES
+from mrsclass.basis.sequences import known_sequence
+from mrsclass.basis.water import LIPID_T2_MS, MACROMOLECULE_T2_MS, brain_relaxation
 from mrsclass.core import (
     MHZ_PER_TESLA,
     Acquisition,
@@ -26,7 +28,6 @@ from mrsclass.core import (
     ppm_axis,
     rebin,
 )
-from mrsclass.core.cohort import LONG_TE_MS
 from mrsclass.signal_model import nonnegative
 from mrsclass.signal_model.line_shapes import voigt
 
@@ -34,8 +35,12 @@ _NAMES = (*METABOLITES, *BROAD, CREATINE_CORRECTION, *OTHER_MACROMOLECULES, "PEt
 _WIDTHS_PPM = np.geomspace(0.02, 0.18, 14)
 # In ppm, lines narrow with about this power of the field.
 _NARROWING = 0.45
-# Assumed T2 in ms. Only the ratios between them show in a spectrum of a given length.
-_T2_MS = np.array([50 if n.startswith("MM") else 80 if n in BROAD else 300 for n in _NAMES])
+# Only the ratios between these show in a spectrum of a given length, so one field serves for all.
+_T2_MS = np.select(
+    [np.char.startswith(_NAMES, "MM"), np.isin(_NAMES, BROAD)],
+    [MACROMOLECULE_T2_MS, LIPID_T2_MS],
+    brain_relaxation(1.5 * MHZ_PER_TESLA["1H"]).metabolites.t2_ms,
+)
 _BASELINE_PPM, _BASELINE_VARIANCE, _RIDGE = 0.15, 10.0, 1e-3
 _WINDOW_PPM, _POINTS, _SPECTRA_AT_ONCE = 12.0, 1024, 1024
 
@@ -70,8 +75,9 @@ def harmonised_block(block: Block, reference: Acquisition) -> Block:
     earlier, values = block.provenance.reference or Acquisition(), np.array(block.values)
     routes: dict[tuple[_Scanner, _Scanner], list[int]] = {}
     for row in np.flatnonzero(block.present & ~np.isnan(block.frequency_mhz)).tolist():
-        source = _as(_own(block.acquisitions[row], reference), earlier)
-        if (target := _as(source, reference)) != source:
+        scan = _completed(block.acquisitions[row], reference).expressed_as(earlier)
+        source, target = _scanner(scan), _scanner(scan.expressed_as(reference))
+        if target != source:
             routes.setdefault((source, target), []).append(row)
     for (source, target), rows in routes.items():
         for start in range(0, len(rows), _SPECTRA_AT_ONCE):
@@ -97,33 +103,30 @@ def parse_reference(text: str) -> Acquisition:
         raise InputError(f"the reference is {text!r}; give a field from 0.5 to 11.7 T")
     return Acquisition(
         frequency_mhz=round(mhz, 2),
-        sequence=sequence and _known(sequence),
+        sequence=known_sequence(sequence),
         te_ms=float(te_ms.replace(",", ".")) if te_ms else None,
     )
 
 
-def _known(sequence: str | None) -> str:
-    return next((s for s in SEQUENCES if s.casefold() == str(sequence).casefold()), "PRESS")
-
-
-def _own(scan: Any, reference: Acquisition) -> _Scanner:
+def _completed(scan: Any, reference: Acquisition) -> Acquisition:
     """What a scan does not state is taken to be the reference's, or else the commonest."""
-    te_ms = scan.te_ms or reference.te_ms or 30
-    return _Scanner(round(scan.frequency_mhz), te_ms, _known(scan.sequence or reference.sequence))
-
-
-def _as(scanner: _Scanner, reference: Acquisition) -> _Scanner:
-    te_ms = reference.te_ms or scanner.te_ms
-    return _Scanner(
-        round(reference.frequency_mhz or scanner.frequency_mhz),
-        te_ms if (te_ms < LONG_TE_MS) == (scanner.te_ms < LONG_TE_MS) else scanner.te_ms,
-        _known(reference.sequence or scanner.sequence),
+    return Acquisition(
+        frequency_mhz=scan.frequency_mhz,
+        te_ms=scan.te_ms or reference.te_ms or 30,
+        sequence=scan.sequence or reference.sequence,
     )
+
+
+def _scanner(scan: Any) -> _Scanner:
+    return _Scanner(round(scan.frequency_mhz), scan.te_ms, known_sequence(scan.sequence) or "PRESS")
 
 
 def _recorded_again(values: Array, ppm: Array, source: _Scanner, target: _Scanner) -> Array:
     """Spectra (scans, points) of `source`, as `target` would have them."""
-    spectra, widening = np.nan_to_num(values), (source[0] / target[0]) ** _NARROWING
+    spectra, widening = (
+        np.nan_to_num(values),
+        (source.frequency_mhz / target.frequency_mhz) ** _NARROWING,
+    )
     own, other = _signals(source, 1.0, tuple(ppm)), _signals(target, widening, tuple(ppm))
     amounts, widths = _fit(spectra, own, ppm)
     amounts_there = amounts * np.exp((source.te_ms - target.te_ms) / _T2_MS)

@@ -12,12 +12,11 @@ import numpy as np
 
 from mrsclass.basis import BROAD, SEQUENCES
 from mrsclass.basis.names import OTHER_MACROMOLECULES
-from mrsclass.core import Array
-from mrsclass.core.cohort import LONG_TE_MS
+from mrsclass.core import LONG_TE_MS, Array
 from mrsclass.core.linking import linked
-from mrsclass.fitting.model import SpectralModel
-from mrsclass.fitting.rounds import Solution
 from mrsclass.fitting.signals import Setup
+from mrsclass.fitting.solving.model import SpectralModel
+from mrsclass.fitting.solving.rounds import Solution
 from mrsclass.signal_model import nonnegative
 
 # By how much a rival must lower the cost: where the header is silent, and where it is not.

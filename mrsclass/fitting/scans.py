@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mrsclass.basis import SEQUENCES, FileBasis
+from mrsclass.basis import FileBasis
+from mrsclass.basis.sequences import known_sequence
 from mrsclass.core import Array, Fid, InputError, Reason, Step, grouped
 from mrsclass.core.block import RELATIVE
 from mrsclass.fitting.figures import curves_of, misfit_of, shares_of
-from mrsclass.fitting.model import FIRST_ORDER, PHASE, SHIFT, SpectralModel, model_for
 from mrsclass.fitting.options import FitOptions
 from mrsclass.fitting.profile import FitCurves, Profile
 from mrsclass.fitting.rivals import rivals_of, worth_fitting
-from mrsclass.fitting.rounds import Solution, fit_spectra
 from mrsclass.fitting.scaling.water import water_figures
 from mrsclass.fitting.signals import Setup, signals_for
+from mrsclass.fitting.solving.model import FIRST_ORDER, PHASE, SHIFT, SpectralModel, model_for
+from mrsclass.fitting.solving.rounds import Solution, fit_spectra
 from mrsclass.parallel import keep_freed_memory
 from mrsclass.preprocess import Prepared
 from mrsclass.preprocess.fourier import fast_length
@@ -31,7 +32,6 @@ _MAX_MISFIT = 0.2
 # A line has faded after this many times 1/width. A shorter fit has too few points for its noise.
 _LASTING_CYCLES, _SHORTEST_PER_PPM = 1.5, 24.0
 _STACK = 16
-_SEQUENCES = {name.casefold(): name for name in SEQUENCES}
 
 
 class _Fitted(NamedTuple):
@@ -82,13 +82,9 @@ def _setup(fid: Fid, options: FitOptions) -> Setup:
     """What the header says, and the commonest where it is silent."""
     te_ms = (options.basis and options.basis.te_ms) or _ASSUMED_TE_MS
     te_ms = te_ms if fid.te_ms is None else fid.te_ms
-    sequence = _named_sequence(fid) or "PRESS"
+    sequence = known_sequence(fid.sequence) or "PRESS"
     mhz = round(fid.frequency_mhz, 2)
     return Setup(mhz, te_ms, sequence, fid.dwell_s, _useful_points(fid), options.bandwidth_hz)
-
-
-def _named_sequence(fid: Fid) -> str | None:
-    return _SEQUENCES.get((fid.sequence or "").casefold())
 
 
 def _useful_points(fid: Fid) -> int:
@@ -144,7 +140,7 @@ def _fit(fids: Sequence[Fid], setup: Setup, options: FitOptions) -> list[_Fitted
 def _preferred(fids: Sequence[Fid], firsts: list[_Fitted], options: FitOptions) -> list[_Fitted]:
     """The fits by a rival of the header's sequence or echo time where one wins, else `firsts`."""
     best, lowest = list(firsts), [first.solution.cost for first in firsts]
-    known = [(fid.te_ms is not None, bool(_named_sequence(fid))) for fid in fids]
+    known = [(fid.te_ms is not None, bool(known_sequence(fid.sequence))) for fid in fids]
     for scans in grouped(range(len(fids)), known.__getitem__):
         (te_known, sequence_known), (setup, model, *_) = known[scans[0]], firsts[scans[0]]
         rivals = rivals_of(setup, te_known=te_known, sequence_known=sequence_known)
@@ -196,7 +192,7 @@ def _profile(
 def _contradiction(fid: Fid, setup: Setup) -> Reason | None:
     if fid.te_ms not in (None, setup.te_ms):
         return Reason("fitting.other_te", stated_ms=fid.te_ms, likely_ms=setup.te_ms)
-    if (named := _named_sequence(fid)) not in (None, setup.sequence):
+    if (named := known_sequence(fid.sequence)) not in (None, setup.sequence):
         return Reason("fitting.other_sequence", stated=named, likely=setup.sequence)
     return None
 
@@ -204,7 +200,7 @@ def _contradiction(fid: Fid, setup: Setup) -> Reason | None:
 def _assumptions(fid: Fid, setup: Setup) -> Iterator[Reason]:
     if fid.te_ms is None:
         yield Reason("fitting.assumed_te", te_ms=setup.te_ms)
-    if fid.sequence and not _named_sequence(fid):
+    if fid.sequence and not known_sequence(fid.sequence):
         yield Reason("fitting.assumed_sequence", stated=fid.sequence, used=setup.sequence)
 
 
@@ -217,7 +213,7 @@ def _entry(fid: Fid, fit: _Fitted, options: FitOptions) -> Step:
     }
     if fid.te_ms is None:
         found["assumed_te_ms"] = setup.te_ms
-    if not _named_sequence(fid):
+    if not known_sequence(fid.sequence):
         found["assumed_sequence"] = setup.sequence
     if setup.sequence == "PRESS" and options.basis is None:
         found["first_echo_ms"] = setup.first_echo_ms

@@ -6,9 +6,9 @@ from scipy.optimize import least_squares, nnls
 from scipy.special import voigt_profile
 
 from mrsclass.core import Fid
-from mrsclass.fitting.model import SpectralModel
 from mrsclass.fitting.options import FitOptions
 from mrsclass.fitting.signals import Setup, signals_for
+from mrsclass.fitting.solving.model import SpectralModel
 from mrsclass.preprocess.phasing.dictionary import dictionary_of
 from mrsclass.preprocess.repairs.faults import FaultModel
 from mrsclass.signal_model import (

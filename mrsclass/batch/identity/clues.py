@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from mrsclass.batch.cases import Case, Result
 from mrsclass.batch.identity.wording import Wording, wording
-from mrsclass.core.cohort import LONG_TE_MS
+from mrsclass.core import LONG_TE_MS
 from mrsclass.core.columns import fold
 from mrsclass.core.scans.healthy import HEALTHY
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from mrsclass.core.arrays import Array
 from mrsclass.core.block import Block
-from mrsclass.core.cohort import LONG_TE_MS, Cohort
+from mrsclass.core.cohort import Cohort
 from mrsclass.core.errors import InputError
 from mrsclass.core.joining.rows import Row, agreed, rows_of, same_voxels, shared_id
 from mrsclass.core.reason import Private, Reason
+from mrsclass.core.scans.acquisition import LONG_TE_MS
 
 SEPARATOR = ":"
 

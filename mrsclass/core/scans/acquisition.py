@@ -1,11 +1,14 @@
 """How and where a scan was recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 Vector: TypeAlias = tuple[float, float, float]
 
 MHZ_PER_TESLA = {"1H": 42.577, "19F": 40.078, "31P": 17.235, "23Na": 11.262, "13C": 10.708}
+
+# From this echo time on, lipids have faded and lactate inverts: spectra are not comparable.
+LONG_TE_MS = 60.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +44,18 @@ class Acquisition:
     def known(self) -> dict[str, Any]:
         """The facts that are not None, by name."""
         return {name: fact for name, fact in vars(self).items() if fact is not None}
+
+    def expressed_as(self, reference: "Acquisition") -> "Acquisition":
+        """With what `reference` states. Short and long echo times never become each other."""
+        facts = reference.known
+        if self.te_ms and te_class(self.te_ms) != te_class(facts.get("te_ms", self.te_ms)):
+            del facts["te_ms"]
+        return replace(self, **facts)
+
+
+def te_class(te_ms: float) -> str:
+    """``short`` or ``long``."""
+    return "short" if te_ms < LONG_TE_MS else "long"
 
 
 def nominal_tesla(frequency_mhz: float) -> float:

@@ -13,6 +13,7 @@ from mrsclass.basis import METABOLITES
 from mrsclass.basis.water import (
     CUSTOMARY_METABOLITE_T2_MS,
     CUSTOMARY_WATER_T2_MS,
+    MACROMOLECULE_T2_MS,
     BrainRelaxation,
     Tissue,
     brain_relaxation,
@@ -36,7 +37,7 @@ _WATER_RATE_SD_PER_MS = 0.004
 METABOLITE_RATE_SD = 0.35
 _T1_SD, _UNKNOWN_TR_SD = 0.3, 0.15
 # Macromolecules that differ from the modelled ones move every amplitude, and fade with TE.
-_MACROMOLECULE_SD, _MACROMOLECULE_T2_MS = 0.2, 45.0
+_MACROMOLECULE_SD = 0.2
 _MOST_SD = math.log(3)
 
 # A tissue's concentrations, each over a figure here, add up to about 15 in brain and 5 in a cystic
@@ -140,7 +141,7 @@ def water_scale(
     factor = 2 * visible_mm * scan.quality["signal"] / 100 / lender.quality["water_signal"]
 
     sds = [0.0 if options.water_mm else _SEGMENTED_CONTENT_SD if tissue else _CONTENT_SD]
-    sds += [_MACROMOLECULE_SD * math.exp(-scan.te_ms / _MACROMOLECULE_T2_MS)]
+    sds += [_MACROMOLECULE_SD * math.exp(-scan.te_ms / MACROMOLECULE_T2_MS)]
     water_sd = 0.0
     if not (options.attenuation or known_t2_ms):
         # A line is never narrower than its T2 allows, which gives a phantom away.

@@ -8,8 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mrsclass.core import Array, Block, Cohort, InputError
-from mrsclass.core.cohort import LONG_TE_MS
+from mrsclass.core import LONG_TE_MS, Array, Block, Cohort, InputError
 from mrsclass.report.figures.spectrum import (
     annotated,
     draw_curve,

@@ -15,9 +15,8 @@ import numpy as np
 from mrsclass.batch.cases import Case, Result
 from mrsclass.batch.rephasing import complex_ppm
 from mrsclass.batch.runner import MeasuredCohort
-from mrsclass.core import Array, Cohort, PathLike, Step
+from mrsclass.core import Array, Cohort, PathLike, Step, te_class
 from mrsclass.core.axis import MAIN_PEAKS_PPM
-from mrsclass.core.cohort import LONG_TE_MS
 from mrsclass.preprocess import Protocol, repairs_text
 from mrsclass.preprocess.steps import offset
 from mrsclass.preprocess.steps.adjustment import LIMITS
@@ -130,7 +129,7 @@ def _described(cohort: Cohort, row: int, case: Case, result: Result) -> dict[str
     mhz, te_ms = result.acquisition.frequency_mhz, result.acquisition.te_ms
     about = [label, cell(cohort.centres), "reference voxel" if voxel == "reference" else ""]
     about += [f"{mhz:.1f} MHz" if mhz else "", f"TE {te_ms:.0f} ms" if te_ms else ""]
-    echo = "unknown" if te_ms is None else "short" if te_ms < LONG_TE_MS else "long"
+    echo = "unknown" if te_ms is None else te_class(te_ms)
     figures = (
         (name, sign * result.quality.get(name, math.nan)) for name, (_, sign) in _SORTS.items()
     )

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mrsclass.applicability import TrainedBlock
-from mrsclass.applicability.trained_block import te_class
-from mrsclass.core import Array
+from mrsclass.core import Array, te_class
 from mrsclass.model import Model, Prediction
 from mrsclass.model.predicting.influence import Influence
 from mrsclass.report.pages.sheet.curves import HeightScale, ShiftAxis

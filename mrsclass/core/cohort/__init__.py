@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrsclass.core.arrays import Array, frozen
-from mrsclass.core.block import MILLIMOLAR, RELATIVE, Block, BlockKind
+from mrsclass.core.block import Block, BlockKind, side_by_side
+from mrsclass.core.cohort.learning import for_learning
+from mrsclass.core.cohort.table import table_columns
 from mrsclass.core.columns import (
     category_column,
     column,
@@ -27,9 +29,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STATUSES = ("ok", "review", "failed")
-
-# From this echo time on, lipids have faded and lactate inverts: spectra are not comparable.
-LONG_TE_MS = 60.0
 
 _CATEGORIES = ("groups", "centres", "visits", "voxels", "decisions", "overrides")
 _PER_CASE = ("labels", "case_ids", "invented_ids", "sources", "status", "reasons", "simulated")
@@ -216,9 +215,7 @@ class Cohort:
     @property
     def block_columns(self) -> dict[str, slice]:
         """Where each block, by name, stands in `X`."""
-        ends = np.cumsum([len(block.names) for block in self.blocks]).tolist()
-        pairs = zip(self.blocks, ends, strict=True)
-        return {block.name: slice(end - len(block.names), end) for block, end in pairs}
+        return side_by_side({block.name: block.names for block in self.blocks})
 
     @property
     def class_counts(self) -> dict[str, int]:
@@ -279,63 +276,11 @@ class Cohort:
         InputError
             If there are none, or a block mixes short and long echo times or units.
         """
-        measured = [b for b in self.blocks if b.kind != "covariates"] or self.blocks
-        ok = (self.status == "ok") & np.any([block.present for block in measured], axis=0)
-        lesion = ~self.is_reference
-        labelled = (self.labels != "") & lesion
-        if not labelled.any():
-            raise InputError("no case has a label; add a label column, or convert with --labels")
-        if not (ok & labelled).any():
-            raise InputError("no labelled case is ok; set status to ok in the rows that you accept")
-        notes = []
-        if not ok.all():
-            notes.append(
-                f"{(~ok).sum()} of {len(self)} cases were left out because they are not ok; "
-                "accept a review case on the review page, or change its status to ok"
-            )
-        if references := (ok & ~lesion).sum():
-            notes.append(f"{references} of {len(self)} cases were left out as reference voxels")
-        if unlabelled := (ok & lesion & ~labelled).sum():
-            notes.append(f"{unlabelled} of {len(self)} cases were left out for having no label")
-        usable = self.select(ok & labelled)
-        mixed = [block for block in usable.blocks if {MILLIMOLAR, RELATIVE} <= set(block.units)]
-        if mixed:
-            notes.append("some scans have no water scan, so every profile is used as % of total")
-            usable = replace(
-                usable, blocks=[b.relative() if b in mixed else b for b in usable.blocks]
-            )
-        usable = replace(usable, notes=tuple(notes))
-        for block in usable.blocks:
-            refuse_mixtures(block.te_ms, block.units)
-        return usable
+        return for_learning(self)
 
     def columns(self) -> dict[str, Array]:
         """Every column of the cohort's table by its header, in order."""
-        columns = {
-            "case_id": self.case_ids,
-            "label": self.labels,
-            "group": self.groups,
-            "visit": self.visits,
-            "voxel": self.voxels,
-            "centre": self.centres,
-            "source": self.sources,
-            "status": self.status,
-            "reasons": self.reasons,
-            "decision": self.decisions,
-            "override": self.overrides,
-        }
-        for block in self.blocks:
-            if block.prefix or block is self.main_block:
-                columns |= {block.prefix + n: v for n, v in _scan_columns(block).items()}
-        columns["simulated"] = self.simulated
-        columns |= {f"qc_{name}": values for name, values in self.quality.items()}
-        columns = {name: values for name, values in columns.items() if values is not None}
-        features = {b.prefix + n: values for b in self.blocks for n, values in b.columns().items()}
-        if taken := [name for name in features if name in columns]:
-            raise InputError(
-                f"the feature name {taken[0]!r} has another meaning in a table; rename it"
-            )
-        return columns | features
+        return table_columns(self)
 
     def plot(
         self,
@@ -361,27 +306,5 @@ class Cohort:
         return pd.DataFrame(self.columns() | {"reasons": list(map(str, self.reasons))})
 
 
-def refuse_mixtures(te_ms: Array, units: Array) -> None:
-    """Raise `InputError` if cases with these echo times and units cannot be learnt together."""
-    short, long = (te_ms < LONG_TE_MS).sum(), (te_ms >= LONG_TE_MS).sum()
-    if short and long:
-        raise InputError(
-            f"the cases mix {short} of short and {long} of long echo time (te_ms from "
-            f"{np.nanmin(te_ms):g} to {np.nanmax(te_ms):g}), whose spectra are not comparable; "
-            f"split the table at te_ms {LONG_TE_MS:g} and use each part alone, or as two views"
-        )
-    if len(counts := Counter(filter(None, units.tolist()))) > 1:
-        listed = " and ".join(f"{count} in {name}" for name, count in counts.items())
-        raise InputError(f"the cases mix units ({listed}); keep the rows of one unit")
-
-
 def _main(blocks: Sequence[Block]) -> Block:
     return min(blocks, key=lambda block: {"other": 1, "covariates": 2}.get(block.kind, 0))
-
-
-def _scan_columns(block: Block) -> dict[str, Array]:
-    columns = {"frequency_mhz": block.frequency_mhz, "te_ms": block.te_ms}
-    for name, dtype in (("tr_ms", float), ("sequence", object), ("manufacturer", object)):
-        if any(cells := [getattr(acquisition, name) for acquisition in block.acquisitions]):
-            columns[name] = np.array(cells if dtype is float else [c or "" for c in cells], dtype)
-    return columns | {"units": block.units}

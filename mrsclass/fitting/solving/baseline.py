@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from mrsclass.core import WATER_PPM, Array
-from mrsclass.fitting.products import products, real_rows
+from mrsclass.fitting.solving.products import products, real_rows
 from mrsclass.signal_model.elimination import marginal
 
 # Times are in cycles per ppm, so that smoothness means the same at every field.

@@ -7,10 +7,10 @@ from numpy.fft import fft
 
 from mrsclass.basis.names import CREATINE_CORRECTION, LESION_METABOLITES
 from mrsclass.core import Array, InputError, Reason, ppm_axis
-from mrsclass.fitting.baseline import baseline_for
-from mrsclass.fitting.constraints import Constraints
-from mrsclass.fitting.shaping import fill_rows
 from mrsclass.fitting.signals import Setup, Signals
+from mrsclass.fitting.solving.baseline import baseline_for
+from mrsclass.fitting.solving.constraints import Constraints
+from mrsclass.fitting.solving.shaping import fill_rows
 from mrsclass.machine_code import aligned
 from mrsclass.signal_model import Parameter, Prior, SignalModel
 from mrsclass.signal_model.line_shapes import courses

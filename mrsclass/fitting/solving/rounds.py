@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.fitting.model import BROAD_WIDTHS, GAUSSIAN, LORENTZIAN, SpectralModel
-from mrsclass.fitting.posterior import Posterior, Products
+from mrsclass.fitting.solving.model import BROAD_WIDTHS, GAUSSIAN, LORENTZIAN, SpectralModel
+from mrsclass.fitting.solving.posterior import Posterior, Products
 from mrsclass.signal_model import descend, nonnegative
 from mrsclass.signal_model.elimination import marginal
 

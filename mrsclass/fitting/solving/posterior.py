@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.fitting.model import SpectralModel
+from mrsclass.fitting.solving.model import SpectralModel
 from mrsclass.signal_model import Estimate
 
 _FIRST_STRENGTH = 100.0
