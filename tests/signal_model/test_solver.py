@@ -10,7 +10,7 @@ from mrsclass.fitting.options import FitOptions
 from mrsclass.fitting.signals import Setup, signals_for
 from mrsclass.fitting.solving.model import SpectralModel
 from mrsclass.preprocess.phasing.dictionary import dictionary_of
-from mrsclass.preprocess.repairs.faults import FaultModel
+from mrsclass.preprocess.repairs.rough.faults import FaultModel
 from mrsclass.signal_model import (
     Estimate,
     Parameter,

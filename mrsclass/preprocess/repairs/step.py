@@ -6,7 +6,7 @@ from dataclasses import replace
 from mrsclass.core import Reason
 from mrsclass.preprocess.findings import RemovedWater, Unrepaired
 from mrsclass.preprocess.registry import Changes, step
-from mrsclass.preprocess.repairs.examination import Examination
+from mrsclass.preprocess.repairs.diagnosis import Examination
 from mrsclass.preprocess.stack import Change, FidStack
 
 PREFIX = "repaired_"
@@ -15,6 +15,7 @@ _WORDS = {
     "shift_ppm": "a frequency {size:.2f} ppm off",
     "start_deg_per_ppm": "a start {size:.0f}° per ppm {when}",
     "first_points": "{0:.0f} bad first points",
+    "baseline": "a bent baseline {0:.2f} times the spectrum's size",
     "eddy_rad": "eddy currents of {0:.1f} rad",
     "echo": "a spurious echo {0:.2f} times the tallest peak",
     "fat": "outside fat {0:.1f} times the tallest peak",

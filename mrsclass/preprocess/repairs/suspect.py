@@ -8,20 +8,16 @@ from numpy.fft import ifft
 
 from mrsclass.core import Array
 from mrsclass.preprocess.phasing.dictionary import Dictionary, fade
-from mrsclass.preprocess.repairs.faults import FaultFit
+from mrsclass.preprocess.repairs.rough.faults import FaultFit
 
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
-    """A FID with its water, scaled to about unit energy without it, and the noise of its FFT.
-
-    `unsuppressed` is the amplitude of the water scan on that scale, or 0 if it is unknown.
-    """
+    """A FID with its water, scaled to about unit energy without it, and the noise of its FFT."""
 
     wet: Array
     dictionary: Dictionary
     noise_sd: float
-    unsuppressed: float = 0.0
 
     @property
     def step_time(self) -> float:

@@ -11,9 +11,8 @@ from mrsclass.preprocess.findings import WithWater
 from mrsclass.preprocess.phasing.band import Band
 from mrsclass.preprocess.phasing.match import Matched
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, synthesise
-from mrsclass.preprocess.repairs.artefacts.fat import brain_under_lipid, lipid_like
-from mrsclass.preprocess.repairs.artefacts.first_points import FirstPoints
 from mrsclass.preprocess.repairs.cells import OVERLAP, power_of, smoothed, to_cells
+from mrsclass.preprocess.repairs.close.glance import glance
 from mrsclass.preprocess.repairs.vector import MOST_SAG, SMOOTH_TIME, sag
 
 # In 1/ppm: where the line shape is probed, and the blocks in which a late echo is looked for.
@@ -24,84 +23,66 @@ LEAST_NOISE_SD = 1e-4
 # Over the variance of the noise.
 _LEAST_ENERGY = 150.0
 
+# A symptom is a multiple of its limit. Up to this one, the fit of phasing is still near the truth.
+GRAVE = 2.5
+
 # How many probes each has, and the share of the energy and the multiple of the noise to exceed.
-_PROBES = {
-    "start": (1, 0.0045, 3.0),
-    "fat": (2, 0.006, 14.0),
-    "drift": (len(_KNOTS), 0.007, 9.0),
-    "split": (len(_KNOTS), 0.008, 14.0),
-}
-_LIPID_OVER_REST = 6.0
+_PROBES = {"start": (1, 0.0035, 2.5), "drift": (len(_KNOTS), 0.007, 9.0)}
 _MEMBERS = np.eye(len(_PROBES)).repeat([count for count, *_ in _PROBES.values()], axis=0)
 _TOGETHER = _MEMBERS @ _MEMBERS.T
 
 
-def suspects(matched: Matched, fids: Sequence[Fid]) -> list[bool]:
-    """Which scans show a symptom. Those that hold nothing but noise show none."""
-    signs = symptoms(matched, fids)
+def worst_symptoms(matched: Matched, fids: Sequence[Fid]) -> list[float]:
+    """Of each scan. Those that hold nothing but noise show none."""
     enough = 1 / matched.noise.clip(1e-30) > 2 * len(matched.dictionary.band.time) + _LEAST_ENERGY
-    return (np.any([*signs.values()], axis=0) & enough).tolist()
+    return (np.max([*symptoms(matched, fids).values()], axis=0) * enough).tolist()
 
 
 def symptoms(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
-    """For each symptom, which scans show it."""
-    left, left_of_singlets, creatine, choline, naa, lipid, broad, low_ppm = np.transpose(
+    """Each symptom of each scan. One that only a wide search can settle is grave at once."""
+    left, left_of_singlets, singlets, naa, lipid, broad = np.transpose(
         [
             (
                 m.unexplained,
                 m.unexplained_singlets,
-                m.creatine,
-                m.choline,
+                m.creatine + m.choline,
                 m.naa,
                 m.lipid,
                 m.macromolecules,
-                m.low_ppm,
             )
             for m in matched.matches
         ]
     )
-    values = matched.fit.values
-    areas = matched.dictionary.singlet_areas @ matched.fit.amplitudes.T
-    return {
+    values, corrected = matched.fit.values, np.array([fid.eddy_corrected for fid in fids])
+    grave = {
         "misfit": (left > 0.1) | (left_of_singlets > 0.17),
         "far": np.abs(values[:, SHIFT]) > 0.27,
-        "lopsided": np.abs(values[:, SKEW]) > 0.8,
-        "brain under lipid": brain_under_lipid(
-            areas,
-            lipid_like(lipid, low_ppm),
-            creatine,
-            matched.noise,
-            leeway=1.15,
-        ),
-        "no metabolites": (broad > 0.25) & (creatine + choline < 0.12 * broad) & (lipid < 0.3),
-        "NAA alone": (naa > 0.05) & (naa > 5 * (creatine + choline)),
-        "towering lipid": (low_ppm > 0.88) & (matched.noise < 4e-6),
-        "echo": (_early_echo(matched) > 0.003) | (_late_echo(matched) > 0.002),
-        **_baseline(matched, fids),
-        **_probes(matched, np.array([fid.eddy_corrected for fid in fids])),
+        "no metabolites": (broad > 0.25) & (singlets < 0.12 * broad) & (lipid < 0.3),
+        "NAA alone": (naa > 0.05) & (naa > 5 * singlets),
+    }
+    return {
+        **{name: 2 * GRAVE * shown for name, shown in grave.items()},
+        "lopsided": np.abs(values[:, SKEW]) / 0.8,
+        "echo": np.maximum(_early_echo(matched) / 0.002, _late_echo(matched) / 0.002),
+        **_baseline(matched, fids, corrected),
+        **_probes(matched, corrected),
     }
 
 
 def _probes(matched: Matched, eddy_corrected: Array) -> dict[str, Array]:
-    """Whether a first-order phase, lipids out of place or another line shape would fit better."""
+    """How much better a first-order phase or a drifting one would fit."""
     fit, band = matched.fit, matched.dictionary.band
     whole = fit.parts.sum(axis=1)
-    lipids = fit.parts[:, matched.dictionary.among("lipid")].sum(axis=1)
     tilt, bumps = _tables(band)
     tilted = ifft(fft(whole, norm="ortho") * tilt, norm="ortho")
-    misplaced = 1j * lipids[:, None] * np.array([band.time**0, band.time / 2], np.float32)
-    probes = np.concatenate([1j * tilted[:, None], misplaced, whole[:, None] * bumps], 1)
-    slope, curvature = fit.probed(probes)
+    slope, curvature = fit.probed(1j * np.concatenate([tilted[:, None], whole[:, None] * bumps], 1))
     curvature = curvature * _TOGETHER + np.eye(len(_TOGETHER))
     gains = (np.linalg.solve(curvature, slope[:, :, None])[:, :, 0] * slope) @ _MEMBERS
     energy = power_of(whole * fit.weights).sum(axis=1, keepdims=True)
-    # Where lipid dominates, it is the rest that does not fit.
-    rest = _LIPID_OVER_REST * power_of((whole - lipids) * fit.weights).sum(axis=1, keepdims=True)
-    energy = np.where(np.equal([*_PROBES], "fat"), np.minimum(energy, rest), energy)
     _, shares, chance = np.transpose([*_PROBES.values()])
     shares = shares * np.where(eddy_corrected[:, None] & np.equal([*_PROBES], "drift"), 3, 1)
-    evident = gains > shares * energy + chance * (matched.noise / matched.variance)[:, None]
-    return dict(zip(_PROBES, evident.T, strict=True))
+    limits = shares * energy + chance * (matched.noise / matched.variance)[:, None]
+    return dict(zip(_PROBES, (gains / limits.clip(1e-30)).T, strict=True))
 
 
 def _early_echo(matched: Matched) -> Array:
@@ -129,8 +110,8 @@ def _late_echo(matched: Matched) -> Array:
     return late.sum(axis=(1, 2)) / (power[:, :_LATE_BLOCK].sum(axis=(1, 2)) + 1e-300)
 
 
-def _baseline(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
-    """Whether the first points look bad, and whether the spectrum sags below zero."""
+def _baseline(matched: Matched, fids: Sequence[Fid], eddy_corrected: Array) -> dict[str, Array]:
+    """How bad the first points look, and how far the spectrum sags below zero."""
     dictionary, fit, points = matched.dictionary, matched.fit, matched.data.shape[1]
     step_time, values = dictionary.step_time, fit.values.copy()
     time = np.arange(min(round(SMOOTH_TIME / step_time), points)) * step_time
@@ -139,21 +120,18 @@ def _baseline(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     models = synthesise(dictionary, np.hstack([fit.amplitudes, values]), len(time))
     starts = matched.data[:, : len(time)] * (back / matched.scales[:, None])
     sds = np.maximum(matched.noise_sds / matched.scales, LEAST_NOISE_SD) / np.sqrt(points)
-    bad = []
-    for fid, start, model, sd, scale in zip(fids, starts, models, sds, matched.scales, strict=True):
-        water = (fid.finding(WithWater) or fid).data[: len(time)] - fid.data[: len(time)]
-        first = FirstPoints(start, model, step_time, sd, np.abs(water).max() / scale)
-        tilted = not fid.eddy_corrected and first.drift(1) is not None
-        bad.append(tilted or first.correction().points > 0)
+    wet = np.array([(fid.finding(WithWater) or fid).data[: len(time)] for fid in fids])
+    waters = np.abs(wet - matched.data[:, : len(time)]).max(axis=1) / matched.scales
+    seen = glance(starts, models, step_time, sds, waters)
     return {
-        "first points": np.array(bad),
-        "sag": sag(starts, models, step_time, sds) > MOST_SAG,
+        "bad points": np.minimum(seen.bad_points_gain / 7.5, seen.bad_points / 0.1),
+        "fast drift": np.minimum(seen.drift_gain / 5.5, seen.drift / 0.12) * ~eddy_corrected,
+        "baseline": seen.baseline / 0.55,
+        "sag": sag(starts, models, step_time, sds) / MOST_SAG,
     }
 
 
 @lru_cache(maxsize=48)
 def _tables(band: Band) -> tuple[Array, Array]:
     bumps = np.exp(-0.5 * ((band.time - _KNOTS[:, None]) / (1 + 0.1 * _KNOTS[:, None])) ** 2)
-    return (band.ppm - band.ppm.mean()).astype(np.float32), np.vstack([1j * bumps, bumps]).astype(
-        np.complex64
-    )
+    return (band.ppm - band.ppm.mean()).astype(np.float32), bumps.astype(np.float32)

@@ -26,12 +26,15 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
     variance = 2 / OVERLAP + _MISFIT * fitted
     ratio = power / variance
     # A steady signal fills only part of the first frames.
-    before = (power[1:4] / _FILLED[:, None]).min(axis=0)
+    before = np.tile((power[1:4] / _FILLED[:, None]).min(axis=0), (len(power), 1))
+    # Bad first points hide that level, and the frames since then show it.
+    since = np.cumsum(power[4:], axis=0) / np.arange(1, len(power) - 3)[:, None]
+    before[6:] = np.minimum(before[6:], np.minimum.accumulate(since[2:]))
     rises = (power > _RISE * before) & (np.arange(len(power)) > 2)[:, None]
     # A sharp line that the model slowly loses track of leaves a rising residual too.
     rises[3:] &= whole[3:] > 1.3 * np.minimum.accumulate(whole[2:-1])
     rises &= whole > 1.5 * fitted
-    tops = power * (rises & (ratio > _SIGNIFICANT) & (ppm > 0) & (ppm < 4.5))
+    tops = power * (rises & (ratio > _SIGNIFICANT) & (ppm > 0.4) & (ppm < 4.5))
     taken, least = np.zeros(power.shape, bool), 0.01 * tops.max()
     for _ in range(_MOST_ECHOES):
         top = np.unravel_index(tops.argmax(), tops.shape)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mrsclass.core import WATER_PPM, Array
 from mrsclass.preprocess.hlsvd import hlsvd
-from mrsclass.preprocess.repairs.faults import PIVOT_PPM
+from mrsclass.preprocess.repairs.rough.faults import PIVOT_PPM
 
 _COMPONENTS, _WATER_REACH_PPM = 10, 0.37
 # A component that is wider than this would grow wildly on its way back to the start.
@@ -12,20 +12,35 @@ _WIDEST_PPM = 0.5
 _REACH = 3
 
 
-def water_in(data: Array, step_time: float, *, skip: int = 0, also_ppm: float = 0.0) -> Array:
-    """The water that HLSVD finds without `skip` points at each end, continued over those.
+class Water:
+    """The water that HLSVD finds in a FID without `skip` points at each end.
 
     `also_ppm` is a second place for it, as a distance from its usual one.
     """
-    skip = min(skip, len(data) // 8)
-    poles, amplitudes, signals = hlsvd(data[skip : len(data) - skip], _COMPONENTS)
-    off_ppm = -np.angle(poles) / (2 * np.pi * step_time)
-    inside = np.minimum(np.abs(off_ppm), np.abs(off_ppm - also_ppm)) < _WATER_REACH_PPM
-    poles, signals = poles[inside, None], amplitudes[inside, None] * signals[inside]
-    turn, size = np.exp(1j * np.angle(poles)), np.abs(poles)
-    poles = turn * np.maximum(size, np.exp(-np.pi * _WIDEST_PPM * step_time))
-    first = signals[:, :1] * poles ** np.arange(-skip, 0)
-    return np.hstack([first, signals, signals[:, -1:] * turn ** np.arange(1, skip + 1)]).sum(axis=0)
+
+    def __init__(self, data: Array, step_time: float, *, skip: int = 0, also_ppm: float = 0.0):
+        self._skip = skip = min(skip, len(data) // 8)
+        poles, amplitudes, signals = hlsvd(data[skip : len(data) - skip], _COMPONENTS)
+        off_ppm = -np.angle(poles) / (2 * np.pi * step_time)
+        inside = np.minimum(np.abs(off_ppm), np.abs(off_ppm - also_ppm)) < _WATER_REACH_PPM
+        self._poles = poles[inside, None]
+        self._signals = amplitudes[inside, None] * signals[inside]
+        self._least = np.exp(-np.pi * _WIDEST_PPM * step_time)
+
+    def fid(self, earlier: float = 0.0) -> Array:
+        """Continued over the skipped points, and as if it had been sampled so many `earlier`."""
+        whole, part = divmod(earlier, 1)
+        signals, before = self._signals * self._poles**-part, self._skip + int(whole)
+        points = signals.shape[1] + 2 * self._skip
+        turn = np.exp(1j * np.angle(self._poles))
+        back = turn * np.maximum(np.abs(self._poles), self._least)
+        first = signals[:, :1] * back ** np.arange(-before, 0)
+        last = signals[:, -1:] * turn ** np.arange(1, 2 * self._skip - before + 1)
+        return np.hstack([first, signals, last]).sum(axis=0)[max(-before, 0) :][:points]
+
+
+def water_in(data: Array, step_time: float, *, skip: int = 0, also_ppm: float = 0.0) -> Array:
+    return Water(data, step_time, skip=skip, also_ppm=also_ppm).fid()
 
 
 def retimed(data: Array, start: float, step_time: float) -> Array:

@@ -10,7 +10,7 @@ from mrsclass.core import Array
 from mrsclass.preprocess.phasing.dictionary import WIDTHS_PPM, Dictionary
 from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.repairs.cells import from_cells, power_of, smoothed, to_cells
-from mrsclass.preprocess.repairs.faults import PIVOT_PPM, WIDTH_PPM
+from mrsclass.preprocess.repairs.rough.faults import PIVOT_PPM, WIDTH_PPM
 from mrsclass.signal_model import nonnegative
 
 _WIDTH = int(np.abs(WIDTHS_PPM - WIDTH_PPM).argmin())

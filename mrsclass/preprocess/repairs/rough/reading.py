@@ -6,34 +6,35 @@ import numpy as np
 from numpy.fft import fft, fftfreq, ifft
 
 from mrsclass.core import Array
-from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT
-from mrsclass.preprocess.repairs.artefacts.first_points import LONGEST_GAP
+from mrsclass.preprocess.phasing.match import Matched
+from mrsclass.preprocess.phasing.tissue import PARAMETERS, PHASE, SHIFT
 from mrsclass.preprocess.repairs.artefacts.timing import water_in
-from mrsclass.preprocess.repairs.faults import (
+from mrsclass.preprocess.repairs.rough.faults import (
+    EDDY,
     FAT,
     FAT_PHASE,
     FAT_SHIFT,
     HYPOTHESES,
     LATE,
     START,
-    USUAL_START,
     FaultFit,
+    fault_model,
 )
-from mrsclass.preprocess.repairs.rivals import Rival, rivals_of
+from mrsclass.preprocess.repairs.rough.rivals import Rival, rivals_of
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.signal_model import Estimate
 
 # No tissue makes the first points this many times as large as the next.
 _MOST_FIRST = 5.0
+# In 1/ppm: HLSVD passes over this much of the start, which may be bad.
+_SKIPPED = 0.7
 _FAR_PPM, _OFF_PPM = 0.6, 0.2
 # The prior of the shift is normal near the transmitter or the water, and flat further out.
 _SHIFT_SD_PPM, _FAR_PRICE = 0.15, 16.0
 # Only beside singlets of this many times the noise can lipid be said to have a phase of its own.
 _VISIBLE = 15.0
-# A start this near to the usual one is the scanner's own, and stays whatever else is repaired.
-_LEAST_START = 0.032
 # Lipid with no singlets beside it, or with a phase of its own, passes for a wrong start.
-_LIPID_START_PRICE = 4.0
+_LIPID_START_PRICE = 12.0
 # Readings further apart than these are different answers.
 _OTHER_START, _OTHER_SHIFT_PPM = 0.07, 0.06
 
@@ -51,8 +52,6 @@ class Reading(NamedTuple):
         A row of `HYPOTHESES`.
     margin
         How much more the best different answer costs.
-    fat_gain
-        How much less it costs to assume outside fat than not to.
     """
 
     dry: Array
@@ -60,12 +59,21 @@ class Reading(NamedTuple):
     unknowns: Array
     hypothesis: Array
     margin: float
-    fat_gain: float
+
+
+def plain_reading(scan: Suspect, matched: Matched, row: int) -> Reading:
+    """That of a sound scan, from its `row` in the match of its stack."""
+    names, fit = scan.dictionary.names, matched.fit
+    unknowns = np.zeros(len(names) + len(fault_model(scan.dictionary).mean))
+    unknowns[[*map(names.index, matched.dictionary.names)]] = fit.amplitudes[row]
+    unknowns[len(names) :][:PARAMETERS] = fit.values[row]
+    dry = matched.data[row] / matched.scales[row]
+    return Reading(dry, 0.0, unknowns, HYPOTHESES[0], margin=np.inf)
 
 
 def likeliest_reading(scan: Suspect) -> Reading:
     """Fit a few rival readings, and weigh each under every hypothesis."""
-    off_ppm, skip = _water_place(scan), round(LONGEST_GAP / scan.step_time)
+    off_ppm, skip = _water_place(scan), round(_SKIPPED / scan.step_time)
     dry = scan.wet - water_in(scan.wet, scan.step_time, skip=skip, also_ppm=off_ppm)
     # Where the first points lack a large water, what is left there would outweigh everything.
     most = _MOST_FIRST * np.abs(dry[skip : 4 * skip]).max(initial=1e-30)
@@ -78,18 +86,17 @@ def likeliest_reading(scan: Suspect) -> Reading:
     own = np.zeros((len(rivals), HYPOTHESES.shape[1]), bool)
     own[:-1, LATE] = own[-1, FAT] = True
     estimate = fit.descend(fit.started(_values_of(rivals, fit)), own, 2)
-    estimate = fit.descend(estimate, HYPOTHESES[-1], 2)
+    own[:, [LATE, EDDY]] = True
+    estimate = fit.descend(estimate, own, 2)
 
     values = estimate.unknowns[:, fit.count :]
     shifts_ppm = moves_ppm - values[:, SHIFT]
     strays = np.minimum(shifts_ppm**2, (shifts_ppm - off_ppm) ** 2) / _SHIFT_SD_PPM**2
     with_fat = HYPOTHESES[:, FAT]
-    costs = fit.costs(estimate) + np.minimum(strays, _FAR_PRICE)[:, None]
+    costs = fit.costs(estimate, own) + np.minimum(strays, _FAR_PRICE)[:, None]
     lipid_only = ~_singlets_seen(fit, estimate)[:, None]
     costs[lipid_only & with_fat] = np.inf
     costs += _LIPID_START_PRICE * ((lipid_only | with_fat) & HYPOTHESES[:, LATE])
-    usual = np.abs(values[:, START] - USUAL_START) < _LEAST_START
-    costs[usual[:, None] & HYPOTHESES[:, LATE]] = np.inf
 
     best, hypothesis = np.unravel_index(costs.argmin(), costs.shape)
     starts = values[:, START, None] * HYPOTHESES[:, LATE]
@@ -101,7 +108,6 @@ def likeliest_reading(scan: Suspect) -> Reading:
         estimate.unknowns[best],
         HYPOTHESES[hypothesis],
         margin=float(costs[other].min(initial=np.inf) - costs.min()),
-        fat_gain=float(costs[:, ~with_fat].min() - costs[:, with_fat].min()),
     )
 
 

@@ -45,7 +45,6 @@ _LAST_TIME = 24.0
 
 START, FAT_PHASE, FAT_SHIFT = PARAMETERS, PARAMETERS + 1, PARAMETERS + 2
 DRIFTS = slice(PARAMETERS + 3, PARAMETERS + 3 + len(_DECAYS) + len(_BUMPS))
-SPLIT_SHARE, SPLIT_PPM, SPLIT_PHASE = range(DRIFTS.stop, DRIFTS.stop + 3)
 
 
 class Fault(NamedTuple):
@@ -77,7 +76,7 @@ _DAMPING = 3e-3
 
 
 class FaultModel(SignalModel):
-    """The signal model of phasing, with the parameters of `FAULTS` and of split lines."""
+    """The signal model of phasing, with the parameters of `FAULTS`."""
 
     def __init__(self, dictionary: Dictionary) -> None:
         band, lipids = dictionary.band, dictionary.among("lipid")
@@ -89,9 +88,6 @@ class FaultModel(SignalModel):
             Parameter("phase", lipids, Prior(0, 1)),
             Parameter("shift", lipids, Prior(0, 1, -0.4, 0.4)),
             *(Parameter(name, True, Prior(0, 1)) for name in drifts),
-            Parameter("phase", False, Prior(0, 1, 0, 0.95)),
-            Parameter("phase", False, Prior(0, 0.2, -0.35, 0.35)),
-            Parameter("phase", False, Prior(0, 0.6)),
         ]
         signals = dictionary.sharp[:, : len(self.time)].astype(np.complex64)
         super().__init__(signals, tissue_courses(self.time) | drifts, parameters)
@@ -107,19 +103,6 @@ class FaultModel(SignalModel):
         changes = (spectra * self._by_start) @ self._inverse * shapes
         sizes = amplitudes[:, None].astype(np.complex64)
         rows[:, len(self.signals) + START] = (sizes @ changes)[:, 0]
-        if values[:, SPLIT_SHARE].any():
-            share, by_shift = values[:, SPLIT_SHARE, None], 2j * np.pi * self.time
-            moved = np.exp(
-                values[:, SPLIT_PPM, None] * by_shift + 1j * values[:, SPLIT_PHASE, None]
-            )
-            whole = (sizes @ rows[:, : len(self.signals)])[:, 0]
-            rows *= (1 - share + share * moved).astype(np.complex64)[:, None]
-            second = whole * share * moved
-            rows[:, -3], rows[:, -2], rows[:, -1] = (
-                whole * (moved - 1),
-                second * by_shift,
-                1j * second,
-            )
         return rows
 
 
@@ -166,12 +149,6 @@ class FaultFit:
         ppm = np.linspace(band_ppm[0], band_ppm[-1], FRAME, endpoint=False)
         return (low_ppm < ppm) & (ppm < high_ppm)
 
-    def parts(self, estimate: Estimate, *kinds: str) -> tuple[Array, Array]:
-        """The first rival's signals of each kind, and their energies over that of its data."""
-        members = np.array([self.dictionary.among(kind) for kind in kinds])
-        parts = (members * estimate.unknowns[0, : self.count]) @ estimate.jacobian[0, : self.count]
-        return parts, power_of(parts).sum(axis=1) / (power_of(self.data[0]).sum() + 1e-30)
-
     def problem(self, estimate: Estimate, wide: Array) -> Problem:
         """The least-squares problem that stands for the likelihood near `estimate`."""
         left = self.power_in_cells(estimate.residual)
@@ -186,7 +163,6 @@ class FaultFit:
         mean, sd = self.priors(wide)
         values = estimate.unknowns[:, self.count :]
         mean[:, self.count : self.count + SKEW] = values[:, :SKEW]
-        sd[:, self.count + SPLIT_SHARE] = np.where(values[:, SPLIT_SHARE] > 0, 1, 1e-3)
         return Problem(self.model, self.data, whiten, mean, np.eye(sd.shape[1]) / sd[:, None] ** 2)
 
     def priors(self, hypotheses: Array) -> tuple[Array, Array]:
@@ -225,12 +201,12 @@ class FaultFit:
         misfit, blank = np.log1p(np.array([left, self.power]) / scale).sum(axis=(2, 3))
         # A rival that has moved the signals out of the band has not explained them.
         misfit += np.maximum(_SAME_VIEW * blank.max() - blank, 0)
-        mean, sd = self.priors(wide[None])
+        mean, sd = self.priors(np.atleast_2d(wide))
         strays = ((estimate.unknowns - mean) / sd)[:, self.count + SKEW :]
         return misfit * 2 * (_DEGREES_OF_FREEDOM + 1) / OVERLAP + np.vecdot(strays, strays)
 
-    def costs(self, estimate: Estimate) -> Array:
-        """Of each rival under each of `HYPOTHESES`, given its fit under the widest.
+    def costs(self, estimate: Estimate, own: Array) -> Array:
+        """Of each rival under each of `HYPOTHESES`, given its fit under its `own`.
 
         The likelihood is taken as normal around `estimate`.
         """
@@ -250,9 +226,9 @@ class FaultFit:
         spread += np.eye(roots.shape[1])
         pulled = found * roots
         narrowing = np.vecdot(pulled, np.linalg.solve(spread, pulled[..., None])[..., 0])
+        narrowing -= narrowing[(wide == own[:, None]).all(axis=2), None]
         narrowing += np.linalg.slogdet(spread)[1] - np.log1p(roots**2 / widest[0, part]).sum(axis=1)
-        prices = wide @ [fault.price for fault in FAULTS]
-        return self.cost(estimate, wide[-1])[:, None] + narrowing + prices
+        return self.cost(estimate, own)[:, None] + narrowing + wide @ [f.price for f in FAULTS]
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)

@@ -1,0 +1,1 @@
+"""The close look at the first part of a nearly upright FID, point by point."""

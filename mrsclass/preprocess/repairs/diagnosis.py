@@ -1,0 +1,154 @@
+"""What a scan with symptoms needs: nothing, a repair, or a person's look."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.fft import fft
+
+from mrsclass.core import Array, Fid, Reason
+from mrsclass.core.scans.finding import PhaseFinding
+from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM, dictionary_of
+from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
+from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
+from mrsclass.preprocess.repairs.cells import power_of
+from mrsclass.preprocess.repairs.mending import Mending
+from mrsclass.preprocess.repairs.rough.faults import FAT
+from mrsclass.preprocess.repairs.rough.reading import likeliest_reading, plain_reading
+from mrsclass.preprocess.repairs.suspect import Suspect
+from mrsclass.preprocess.repairs.symptoms import LEAST_NOISE_SD
+from mrsclass.preprocess.repairs.vector import distance
+from mrsclass.preprocess.steps.adjustment import turned
+
+# A scan is left alone if repairs would move its unit vector by less than this.
+LEAST_CHANGE = 0.12
+# The same for a first look, which understates a fault that has misled the phasing.
+_LEAST_CHANGE_AT_FIRST = 0.08
+# A repair is trusted up to this expected error, and if no other reading comes within this cost.
+_MOST_ERROR, _LEAST_MARGIN = 0.2, 2.0
+# Two fits agree within these.
+_SAME_DEG, _SAME_PPM = 30.0, 0.06
+# The length of their signal over that of the macromolecules, in a scan that nulls them.
+_FEW_METABOLITES = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """A mended FID, upright and without water, and the size of each fault that it had."""
+
+    data: Array
+    sizes: Mapping[str, float]
+    water_height: float
+
+
+@dataclass(frozen=True)
+class Examination(PhaseFinding):
+    """The outcome for one scan.
+
+    Attributes
+    ----------
+    match
+        The phase and shift that the scan needs as it is, and its figures once it is repaired.
+    eddy_undone
+        Whether these apply to the scan without the correction that a step made.
+    repair
+        One that is called for and has not been made yet.
+    doubts
+        What no repair mends.
+    """
+
+    match: TissueMatch
+    eddy_undone: bool = False
+    repair: Repair | None = field(default=None, repr=False)
+    doubts: tuple[Reason, ...] = ()
+
+
+class Phased(NamedTuple):
+    """A scan without its water, the same data with it, and its row in the match of its stack."""
+
+    fid: Fid
+    wet: Array
+    matched: Matched
+    row: int
+
+    @property
+    def match(self) -> TissueMatch:
+        """Its own."""
+        return self.matched.matches[self.row]
+
+    @property
+    def scale(self) -> float:
+        """That of a `Suspect`."""
+        return self.matched.scales[self.row]
+
+    def upright(self) -> Array:
+        """The FID as it is delivered without a repair."""
+        return turned(self.fid, self.match.phase_deg, self.match.shift_ppm)
+
+    def suspect(self, least_noise_sd: float = LEAST_NOISE_SD) -> Suspect:
+        """The scan for a closer look."""
+        noise_sd = max(self.matched.noise_sds[self.row] / self.scale, least_noise_sd)
+        return Suspect(self.wet / self.scale, dictionary_of(self.fid, full=True), noise_sd)
+
+
+def is_sound(scan: Phased) -> bool:
+    """Whether a close look, straight from the fit of phasing, finds nothing that matters."""
+    suspect = scan.suspect()
+    mending = Mending(suspect, plain_reading(suspect, scan.matched, scan.row), looks=1)
+    change = distance(mending.data, scan.upright(), suspect.step_time)
+    return change < _LEAST_CHANGE_AT_FIRST and "echo" not in mending.sizes()
+
+
+def diagnose(scan: Phased) -> tuple[Examination, Array | None]:
+    """A repair stands if it matters, and if the mended scan then reads as a sound one does.
+
+    The second result is the best upright FID, if that may hold outside fat or split lines.
+    """
+    suspect, plain, as_it_is = scan.suspect(), scan.match, scan.upright()
+    reading = likeliest_reading(suspect)
+    mending = Mending(suspect, reading)
+    phase_deg, shift_ppm = mending.placement()
+    placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
+    if _lacks_metabolites(suspect, mending.last.undone.unknowns):
+        return Examination(placed, doubts=(Reason("quality.metabolite_nulled"),)), None
+
+    mended, unsure = replace(scan.fid, data=mending.data * scan.scale), Reason("quality.ambiguous")
+    for full in (False, True):
+        (final,) = (again := match([mended], full=full)).matches
+        if abs(final.phase_deg) < _SAME_DEG and abs(final.shift_ppm) < _SAME_PPM:
+            break
+    else:
+        return Examination(placed, doubts=(unsure,)), mended.data
+    data, sizes = turned(mended, final.phase_deg, final.shift_ppm), mending.sizes()
+    if abs(shift_ppm) > SHIFTS_PPM[-1] - _SAME_PPM / 2:
+        sizes["shift_ppm"] = shift_ppm
+    foreign = reading.hypothesis[FAT] or screen(again, [mended])[0]
+    # The stand-in for the vector is blind to a late echo.
+    change = distance(data, as_it_is, suspect.step_time) + ("echo" in sizes or "shift_ppm" in sizes)
+    if change < LEAST_CHANGE:
+        return Examination(plain), as_it_is if foreign else None
+
+    doubts = [unsure] * (reading.margin < _LEAST_MARGIN)
+    if mending.last.error > _MOST_ERROR:
+        doubts.append(Reason("quality.lost_start"))
+    phase_deg = _wrapped(phase_deg + final.phase_deg)
+    final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
+    water_height = float(np.abs(fft(mending.water)).max() * scan.scale)
+    repair = Repair(data, sizes, water_height) if sizes else None
+    return Examination(final, repair=repair, doubts=(*doubts,)), data if foreign or doubts else None
+
+
+def _lacks_metabolites(scan: Suspect, unknowns: Array) -> bool:
+    dictionary, model = scan.dictionary, band_model(scan.dictionary)
+    amplitudes, values = np.split(unknowns, [len(dictionary.names)])
+    broad, lipid = dictionary.among("macromolecules"), dictionary.among("lipid")
+    signals = model.signals * model.line_shapes(values[None, :PARAMETERS])[0]
+    parts = np.array([broad, lipid, ~broad & ~lipid]) * amplitudes @ signals
+    of_broad, of_lipid, of_rest = power_of(parts).sum(axis=1)
+    return bool(of_rest < _FEW_METABOLITES**2 * of_broad and of_lipid < 0.4 * of_broad)
+
+
+def _wrapped(phase_deg: float) -> float:
+    return (phase_deg + 180) % 360 - 180

@@ -1,0 +1,1 @@
+"""The rough look at a spoiled scan, which no artefact misleads far."""
