@@ -136,6 +136,9 @@ def diagnose(scan: Phased) -> tuple[Examination, Array | None]:
     phase_deg = _wrapped(phase_deg + final.phase_deg)
     final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
     water_height = float(np.abs(fft(mending.water)).max() * scan.scale)
+    # With no fault to blame, the scan was phased wrongly or its water removed wrongly.
+    bent = distance(data, turned(scan.fid, final.phase_deg, final.shift_ppm), suspect.step_time)
+    sizes = sizes or ({"baseline": bent} if bent > LEAST_CHANGE else {})
     repair = Repair(data, sizes, water_height) if sizes else None
     return Examination(final, repair=repair, doubts=(*doubts,)), data if foreign or doubts else None
 

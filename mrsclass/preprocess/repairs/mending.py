@@ -24,8 +24,6 @@ from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.steps import adjustment
 from mrsclass.signal_model import Estimate
 
-# An echo matters from this share of the length of the tissue's FID.
-_LEAST_ECHO = 0.04
 # In 1/ppm: the times that decide how upright a spectrum looks, and those that HLSVD passes over.
 _SEEN, _SKIPPED = (1.0, 9.0), 0.35
 # Less probable or smaller faults are left, and a smaller change needs no further look.
@@ -61,11 +59,9 @@ class Mending:
         """Of the faults that were undone, but for the shift."""
         ppm = hz_to_ppm(np.fft.fftfreq(len(self.data), self._scan.step_time), 1.0)
         tallest = np.abs(fft(self.data)[(ppm > 0.5) & (ppm < 4.1)]).max(initial=0) + 1e-300
-        moved = self.last.moved
         sizes = {
             "start_deg_per_ppm": 360 * self._start,
-            "first_points": self.last.bad_points * (moved > _LEAST_MOVED),
-            "baseline": moved * (moved > _LEAST_MOVED and not self.last.bad_points),
+            "first_points": self.last.bad_points * (self.last.moved > _LEAST_MOVED),
             "eddy_rad": np.ptp(self._drift[self._scan.time < _SEEN[1]]),
             "echo": np.abs(fft(self._echoes)).max() / tallest,
         }
@@ -112,8 +108,7 @@ class Mending:
         scan = self._scan
         model = synthesise(scan.dictionary, self._unknowns[None], len(dry))[0]
         echoes = echoes_in(dry - model, model, scan.step_time, scan.point_sd)
-        self._least_echo = _LEAST_ECHO * np.linalg.norm(model)
-        self._echoes = self._recorded(echoes * (np.linalg.norm(echoes) > self._least_echo))
+        self._echoes = self._recorded(echoes)
 
     def _refit(self, dry: Array, hypothesis: Array) -> None:
         """Fit again without the echoes. What is left under them is mostly the model itself."""
@@ -135,7 +130,7 @@ class Mending:
         lost = int(np.ceil(max(undone.start, 0) / step_time)) if undone.start else 0
         fit = close_fit(scan, dry, undone, water=np.abs(self.water).max(), lost=lost)
         self.last: CloseFit = fit
-        if np.linalg.norm(fit.echo) > self._least_echo:
+        if fit.echo.any():
             dry, self._echoes = dry - fit.echo, self._echoes + self._recorded(fit.echo)
 
         late = fit.late > _LEAST_ODDS and abs(fit.undone.start) > _LEAST_START

@@ -85,7 +85,7 @@ def test_cropped_water_skirts_leave_no_tilt(make):
 
     wet, dry = mc.process([scan(800j), scan(0)])
     assert np.abs(wet.values - dry.values).max() < 0.04 * dry.values.max()
-    kept = [step for step in mc.Protocol().steps if step.name != "remove_ringing"]
+    kept = [step for step in mc.Protocol().steps if step.name not in ("remove_ringing", "repair")]
     tilted = mc.process(scan(800j), mc.Protocol(kept))
     assert np.abs(tilted.values - dry.values).max() > 0.1 * dry.values.max()
 

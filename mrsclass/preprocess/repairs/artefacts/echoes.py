@@ -5,6 +5,8 @@ import numpy as np
 from mrsclass.core import Array, hz_to_ppm
 from mrsclass.preprocess.repairs.cells import OVERLAP, from_cells, power_of, smoothed, to_cells
 
+# An echo matters from this share of the length of the tissue's FID.
+LEAST_ECHO = 0.04
 _FRAME_TIME = 3.9
 # The share of a steady signal's power that the second, third and fourth frame hold.
 _FILLED = np.array([0.3, 0.85, 1.0])
@@ -45,7 +47,8 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
     if not taken.any():
         return np.zeros_like(residual)
     gain = taken * np.maximum(1 - 1 / ratio, 0)
-    return from_cells(cells * gain, len(residual)) * noise_sd
+    echoes = from_cells(cells * gain, len(residual)) * noise_sd
+    return echoes * (np.linalg.norm(echoes) > LEAST_ECHO * np.linalg.norm(model))
 
 
 def _flanks(top: tuple, power: Array, allowed: Array) -> Array:

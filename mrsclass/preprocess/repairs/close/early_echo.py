@@ -15,22 +15,24 @@ _WIDTHS, _EARLIEST = (0.4, 0.8, 1.6), 2.0
 _PRICE = 25.0
 
 
-def early_echo(average: Average, time: Array, points: int) -> Array:
+def early_echo(average: Average, time: Array, points: int, least: float) -> Array:
     """Rows that span the likeliest echo in what `average` leaves; none if there is no echo.
 
-    They are over the noise's SD, and as long as `time`. Only `points` of it were looked at.
+    They are as long as `time`, of which `points` were looked at. They are over the noise's SD, as
+    is the `least` length that matters.
     """
     places, seen = _echoes(points, time[1])
     overlaps = np.abs(seen.view(np.complex64).conj() @ average.pulled.view(complex))
     energies = np.vecdot(seen @ average.precision().astype(np.float32), seen).clip(1e-30)
     best = (overlaps**2 / energies).argmax()
-    if overlaps[best] ** 2 < _PRICE * energies[best]:
+    size = overlaps[best] / energies[best]
+    if size * overlaps[best] < _PRICE or size * np.linalg.norm(seen[best]) < least:
         return np.zeros((0, len(time)), complex)
     at, width, ppm = places[best]
     age = (time - at) / width
     # Hermite's polynomials let it be a little earlier, wider or lopsided, and sweep in frequency.
     shapes = np.polynomial.hermite_e.hermevander(age, 3).T * [[1], [0.5], [0.3], [0.1]]
-    return of_any_phase(shapes * _gaussian(time, at, width, ppm)) * overlaps[best] / energies[best]
+    return of_any_phase(shapes * _gaussian(time, at, width, ppm)) * size
 
 
 def _gaussian(time: Array, at: Array, width: Array, ppm: Array) -> Array:

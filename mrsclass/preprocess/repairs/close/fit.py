@@ -11,6 +11,7 @@ import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.preprocess.phasing.tissue import PARAMETERS, fid_model, width_priors
+from mrsclass.preprocess.repairs.artefacts.echoes import LEAST_ECHO
 from mrsclass.preprocess.repairs.close import terms
 from mrsclass.preprocess.repairs.close.average import Average
 from mrsclass.preprocess.repairs.close.early_echo import early_echo
@@ -122,7 +123,8 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: float, lost: 
     )
     usual = np.vstack([own, seen(filtered), evidence.faults[: len(smooth)] * _SOUND_SDS[:, None]])
     average, scales = evidence.weighed(usual)
-    echoes = early_echo(average, scan.time, points) * noise_sd
+    least_echo = LEAST_ECHO * np.linalg.norm(model) / noise_sd
+    echoes = early_echo(average, scan.time, points, least_echo) * noise_sd
     if len(echoes):
         average, scales = evidence.weighed(np.vstack([usual, seen(echoes)]))
 
