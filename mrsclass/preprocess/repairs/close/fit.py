@@ -27,7 +27,7 @@ SPAN, LONGEST_GAP = 8.0, 0.8
 _START, _FAT, _EDDY = 0, slice(1, 3), slice(3, 3 + len(terms.DECAYS))
 _SOUND_SDS = np.array([0.0125, 0.05, 0.004, *[0.03] * len(terms.DECAYS)])
 _SPOILED_SDS = np.array([0.15, 1.0, 0.08, 0.15, 0.4, 0.4, 0.4, 0.4])
-_PRICES = np.array([0.0, 6.0, 3.0])
+_PRICES = np.array([-1.5, 6.0, 3.0])
 _HYPOTHESES = np.array([*product([False, True], repeat=len(_PRICES))])
 _GAP_PRICE, POINT_PRICE = 2.0, 2.0
 

@@ -20,7 +20,7 @@ DECAYS = np.array([0.5, 1.0, 2.0, 4.0, 9.0])
 # A receiver's filter disturbs the second point by this share of the size, and each later one less.
 _FILTER_SD, _FILTER_POINTS = 0.1, 0.7
 # It also rings and ripples for longer, by these shares of the size and the water.
-_RINGING_SD, _RIPPLE_SD, _RIPPLE_POINTS = 0.017, 0.005, 8.0
+_RINGING_SD, _RIPPLE_SD, _RIPPLE_POINTS = 0.017, 0.01, 8.0
 # Lines around the water that HLSVD may take or leave wrongly: their distances and widths in ppm.
 _SKIRTS_PPM = np.array([[-0.15, 0, 0.15, -0.2, 0.2], [0.2, 0.2, 0.2, 0.6, 0.6]])
 _SKIRTS_OF_SIZE, _SKIRTS_OF_WATER = 0.08, 0.04
