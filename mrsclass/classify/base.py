@@ -20,7 +20,7 @@ from mrsclass.core.arrays import Array
 from mrsclass.core.errors import InputError
 from mrsclass.features.base import is_plain
 from mrsclass.features.extractor import BlockColumns
-from mrsclass.predictors import Chain, Distances, Predictor, Vote
+from mrsclass.predictors import Chain, Predictor, Vote
 from mrsclass.predictors.distances import squared_distances
 
 Class = TypeVar("Class")
@@ -59,6 +59,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def weighs_as_repeats(self) -> bool:
         """Whether a weight of n gives what n copies of the case give, and sooner."""
         return False
+
+    @property
+    def is_random(self) -> bool:
+        """Whether learning from equally weighted cases draws random numbers."""
+        return hasattr(self, "random_state")
 
     @property
     def uses_distances(self) -> bool:
@@ -106,7 +111,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if cases.has_gaps and not self.takes_blocks:
             raise InputError("the features hold values that are not numbers; fill the gaps first")
         self.classes_, self.n_features_in_ = cases.labels, cases.X.shape[1]
-        rng = np.random.default_rng(self.random_state) if hasattr(self, "random_state") else _UNUSED
+        rng = np.random.default_rng(self.random_state) if self.is_random else _UNUSED
         weights = np.ones(len(cases)) if weights is None else weights
         self.predictor_ = self.learn_from_features(cases, weights, rng)
         return self
@@ -127,10 +132,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Like `learn`, but `cases` and the predictor's input are always features."""
         if not self.uses_distances:
             return self.learn(cases, weights, rng)
-        measure = Distances(cases.centre, cases.centred)
         distances = squared_distances(cases.centred, cases.centred)
         measured = replace(cases, X=distances, rows=np.arange(len(cases)))
-        return Chain((measure, self.learn(measured, weights, rng)))
+        return Chain((cases.measure, self.learn(measured, weights, rng)))
 
     def learn(self, cases: TrainingSet, weights: Array, rng: np.random.Generator) -> Predictor:
         """Fit to `cases` with positive `weights`, leaving this object as it is."""

@@ -8,10 +8,12 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from mrsclass.classify.folds import deal_folds
+from mrsclass.classify.solvers import compiled
 from mrsclass.core.arrays import Array
 from mrsclass.core.errors import InputError
 from mrsclass.features.base import column_spreads
 from mrsclass.features.extractor import BlockColumns
+from mrsclass.predictors import Distances
 
 Derived = TypeVar("Derived")
 
@@ -52,8 +54,9 @@ class TrainingSet:
         labels = np.unique(y)
         if len(labels) < 2:
             raise InputError("the training cases are all of one class; give two or more")
-        X, patients = np.asarray(X, float), np.unique(groups, return_inverse=True)[1]
-        rows = np.arange(len(X))
+        X, rows = np.asarray(X, float), np.arange(len(X))
+        distinct = (groups[1:] > groups[:-1]).all()
+        patients = rows if distinct else np.unique(groups, return_inverse=True)[1]
         return cls(X, labels.searchsorted(y), len(labels), rows, patients, tuple(blocks), labels)
 
     @cached_property
@@ -90,11 +93,12 @@ class TrainingSet:
     @cached_property
     def powers(self) -> Array:
         """The standardised features and then their squares, (cases, 2 × features)."""
-        features = self.X.shape[1]
-        powers = np.empty((len(self), 2 * features))
-        np.multiply(self.centred, self.gain, out=powers[:, :features])
-        np.square(powers[:, :features], out=powers[:, features:])
-        return powers
+        return _powers(self.centred, self.gain)
+
+    @cached_property
+    def measure(self) -> Distances:
+        """The map from features to squared distances to these cases."""
+        return Distances(self.centre, self.centred)
 
     @cached_property
     def distances(self) -> Array:
@@ -160,8 +164,18 @@ class TrainingSet:
 
         A fold that would leave a class out of training is passed over.
         """
-        fold_of = deal_folds(self.codes, self.patients, folds, rng)
+        (fold_of,) = deal_folds(self.codes, self.patients, folds, rng)
         for fold in range(folds):
             held = fold_of == fold
             if held.any() and self.members[:, ~held].any(axis=1).all():
                 yield np.flatnonzero(~held), np.flatnonzero(held)
+
+
+@compiled
+def _powers(centred: Array, gain: Array) -> Array:
+    powers = np.empty((len(centred), 2 * len(gain)))
+    for case in range(len(centred)):
+        for at in range(len(gain)):
+            powers[case, at] = value = centred[case, at] * gain[at]
+            powers[case, len(gain) + at] = value * value
+    return powers

@@ -19,8 +19,10 @@ def patient_strata(strata: Array, patients: Array) -> tuple[Array, Array]:
     return patient, stratum
 
 
-def deal_folds(strata: Array, patients: Array, folds: int, rng: np.random.Generator) -> Array:
-    """Each case's fold. Patients are shuffled within their stratum and dealt out in turn."""
+def deal_folds(
+    strata: Array, patients: Array, folds: int, rng: np.random.Generator, *, times: int = 1
+) -> Array:
+    """Each case's fold, (times, cases). Patients are shuffled by stratum and dealt in turn."""
     patient, stratum = patient_strata(strata, patients)
-    place = np.argsort(np.lexsort((rng.random(len(stratum)), stratum)))
-    return (place % folds)[patient]
+    keys = np.broadcast_arrays(rng.random((times, len(stratum))), stratum)
+    return (np.argsort(np.lexsort(keys)) % folds)[:, patient]

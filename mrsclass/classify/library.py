@@ -10,13 +10,15 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_random_state, has_fit_parameter
 
 from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.cases import TrainingSet
 from mrsclass.core.arrays import Array
 from mrsclass.predictors import Predictor
 from mrsclass.predictors.linear import class_logits, softmax
+
+_idle_states: list[np.random.RandomState] = []
 
 
 @contextmanager
@@ -32,9 +34,30 @@ def quietly() -> Iterator[None]:
         yield
 
 
+def derived_seeds(seed: int, count: int) -> Array:
+    """The first `count` seeds that scikit-learn draws from the random state `seed`."""
+    with random_state(seed) as state:
+        return state.randint(2**31 - 1, size=count, dtype=np.int64)
+
+
 def seed_from(rng: np.random.Generator) -> int:
     """A seed for an estimator that cannot take a generator."""
     return int(rng.integers(2**31))
+
+
+@contextmanager
+def random_state(seed: Any) -> Iterator[np.random.RandomState]:
+    """scikit-learn's generator for `seed`, on loan: making one takes fifty times seeding it."""
+    if not isinstance(seed, int):
+        yield check_random_state(seed)
+        return
+    try:
+        state = _idle_states.pop()
+    except IndexError:
+        state = np.random.RandomState()
+    state.seed(seed)
+    yield state
+    _idle_states.append(state)
 
 
 def class_scores(fitted: Any, X: Array) -> Array:

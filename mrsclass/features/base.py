@@ -88,7 +88,9 @@ class Imputer(FeatureStep):
 
     def _learn(self, X: Array, y: Any) -> Predictor:
         # Sorting puts NaN last, and is many times quicker than `np.nanmedian`.
-        ordered, known = np.sort(X, axis=0), (~np.isnan(X)).sum(axis=0)
+        ordered, known = np.sort(X, axis=0), np.full(X.shape[1], len(X))
+        if np.isnan(ordered[-1]).any():
+            known -= np.isnan(X).sum(axis=0)
         columns = np.arange(X.shape[1])
         medians = (ordered[(known - 1) // 2, columns] + ordered[known // 2, columns]) / 2
         return Impute(np.where(known, medians, 0.0))
@@ -148,7 +150,7 @@ def column_spreads(centred: Array, centre: Array) -> Array:
 
 def standard_scale(X: Array, *, common: bool = False) -> Scale:
     """The map that standardises the columns of `X`. A constant column is only centred."""
-    centre = X.mean(axis=0)
+    centre = X.sum(axis=0) / len(X)
     spread = column_spreads(X - centre, centre)
     if common:
         spread[:] = np.sqrt(np.mean(spread**2))

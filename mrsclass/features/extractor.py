@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -60,9 +61,18 @@ class BlockExtractor(FeatureStep):
         self.blocks = blocks
         self.random_state = random_state
 
+    def extract(self, X: Array, y: Any) -> Array:
+        """Fit to the plain array `X`, and give its features, which fitting finds on the way."""
+        self.n_features_in_ = X.shape[1]
+        self.predictor_, found = self._learn_and_apply(X, y)
+        return found[0] if len(found) == 1 else np.hstack(found)
+
     def _learn(self, X: Array, y: Any) -> Predictor:
+        return self._learn_and_apply(X, y)[0]
+
+    def _learn_and_apply(self, X: Array, y: Any) -> tuple[Predictor, list[Array]]:
         parts = self._parts(self.blocks or [BlockColumns("other", np.arange(X.shape[1]))])
-        chains, sizes, self._steps = [], [], []
+        chains, found, self._steps = [], [], []
         for block, spec in parts:
             steps: list[Predictor] = [Select(block.columns)]
             values = steps[0](X)
@@ -71,20 +81,25 @@ class BlockExtractor(FeatureStep):
             if block.kind != "spectrum":
                 steps.append(standard_scale(values))
                 values = steps[-1](values)
-            step = make_features(spec, ppm=block.ppm, seed=self.random_state)
-            if spec != "all":
-                values = np.asarray(step.fit_transform(values, y))
+            step = (
+                None
+                if spec == "all"
+                else make_features(spec, ppm=block.ppm, seed=self.random_state)
+            )
+            if step is not None:
+                step.fit(values, y)
                 ours = isinstance(step, FeatureStep)
                 steps.append(step.predictor_ if ours else TransformerPredictor(step))
+                values = steps[-1](values)
             steps.append(standard_scale(values, common=True))
             chains.append(Chain(tuple(steps)))
-            sizes.append(values.shape[1])
-            self._steps.append((block.columns, None if spec == "all" else step))
+            found.append(steps[-1](values))
+            self._steps.append((block.columns, step))
         self.blocks_ = tuple(
             BlockColumns(block.kind, span, block.ppm if spec == "all" else None)
-            for (block, spec), span in zip(parts, _spans(sizes), strict=True)
+            for (block, spec), span in zip(parts, _spans([f.shape[1] for f in found]), strict=True)
         )
-        return chains[0] if len(chains) == 1 else SideBySide(tuple(chains))
+        return chains[0] if len(chains) == 1 else SideBySide(tuple(chains)), found
 
     def _parts(self, blocks: Sequence[BlockColumns]) -> list[tuple[BlockColumns, Any]]:
         """The columns that are treated together, each with its features."""
@@ -109,4 +124,4 @@ class BlockExtractor(FeatureStep):
 
 
 def _spans(sizes: Sequence[int]) -> list[Array]:
-    return np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+    return [np.arange(*ends) for ends in pairwise(accumulate(sizes, initial=0))]

@@ -13,6 +13,7 @@ KINDS: dict[str, type["Predictor"]] = {}
 """Every predictor that can be stored, by the name it has in a model file."""
 
 _CHUNK_VALUES = 1 << 20
+_INTEGER, _REAL = np.dtype(np.int64), np.dtype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +65,14 @@ class Predictor:
         sizes: dict[str, int] = {}
         for name, names in axes.items():
             array, labels, whole = np.asarray(getattr(self, name)), names.split(), name in integers
-            fits = array.ndim == len(labels) and (
-                array.dtype.kind in "iu"
-                or (array.dtype.kind == "f" and not whole and _all_finite(array))
-            )
-            for label, size in zip(labels, array.shape, strict=False):
-                fits = fits and sizes.setdefault(label, size) == size
-            if not fits:
+            kind = array.dtype.kind
+            lengths = tuple(map(sizes.setdefault, labels, array.shape))
+            shaped = lengths == array.shape and len(labels) == array.ndim
+            if not (
+                shaped and (kind in "iu" or (kind == "f" and not whole and _all_finite(array)))
+            ):
                 self.require(False, f"{name} must be finite numbers shaped ({', '.join(labels)})")
-            array = array.astype(np.int64 if whole else np.float64, copy=False).view()
+            array = array.astype(_INTEGER if whole else _REAL, copy=False).view()
             array.setflags(write=False)
             object.__setattr__(self, name, array)
         return sizes

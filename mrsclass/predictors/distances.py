@@ -10,13 +10,16 @@ import numpy as np
 from mrsclass.core.arrays import Array
 from mrsclass.predictors.base import Predictor
 
+_TINY = np.finfo(float).tiny
+
 
 def squared_distances(X: Array, vectors: Array) -> Array:
     """Squared Euclidean distances, (cases, vectors). Centre both first, for precision."""
     distances = X @ vectors.T
+    lengths = np.vecdot(vectors, vectors)
     distances *= -2.0
-    distances += np.vecdot(X, X)[:, None]
-    distances += np.vecdot(vectors, vectors)
+    distances += (lengths if X is vectors else np.vecdot(X, X))[:, None]
+    distances += lengths
     return np.maximum(distances, 0.0, out=distances)
 
 
@@ -96,13 +99,13 @@ class Neighbours(Predictor, kind="neighbours"):
 
     def __call__(self, X: Array) -> Array:
         # Dropping the last digits makes equal distances equal, whatever the batch or machine,
-        # and the stable sort then always prefers the same neighbour.
-        distances = X[:, self.columns]
-        unit = 1e-10 * distances.max(axis=1, keepdims=True) + np.finfo(float).tiny
-        distances = np.rint(distances / unit)
-        nearest = np.argsort(distances, axis=1, kind="stable")[:, : self.count]
+        # and putting the column in their place then always prefers the same neighbour.
+        distances, vectors = X[:, self.columns], len(self.columns)
+        unit = 1e-10 * distances.max(axis=1, keepdims=True) + _TINY
+        keys = np.rint(distances / unit).astype(np.int64) * vectors + np.arange(vectors)
+        distances, nearest = np.divmod(np.sort(keys, axis=1)[:, : self.count], vectors)
         votes = self.shares[nearest]
         if not self.by_distance:
             return votes.mean(axis=1)
-        weights = 1 / np.sqrt(np.take_along_axis(distances, nearest, axis=1) + 1e-20)
+        weights = 1 / np.sqrt(distances + 1e-20)
         return np.einsum("ik,ikc->ic", weights / weights.sum(axis=1, keepdims=True), votes)

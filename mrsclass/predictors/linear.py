@@ -14,6 +14,8 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": lambda values: np.maximum(values, 0.0),
 }
 
+_HALVES = np.array([-0.5, 0.5])
+
 
 def softmax(logits: Array) -> Array:
     """Rows of exp(logits), scaled to sum to one."""
@@ -25,7 +27,7 @@ def class_logits(margins: Array) -> Array:
     """One column per class: a lone column is the second class's logit against the first."""
     if margins.shape[1] > 1:
         return margins
-    return margins * np.array([-0.5, 0.5])
+    return margins * _HALVES
 
 
 @dataclass(frozen=True, eq=False)

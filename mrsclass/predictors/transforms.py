@@ -31,7 +31,8 @@ class Impute(Predictor, kind="impute"):
         self.check_arrays(values="inputs")
 
     def __call__(self, X: Array) -> Array:
-        return np.where(np.isnan(X), self.values, X)
+        gaps = np.isnan(X)
+        return np.where(gaps, self.values, X) if np.count_nonzero(gaps) else X.astype(float)
 
 
 @dataclass(frozen=True, eq=False)

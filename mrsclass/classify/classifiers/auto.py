@@ -1,6 +1,8 @@
 """The default classifier: unlike learners for each block, weighed on unseen patients."""
 
+import math
 from dataclasses import replace
+from functools import lru_cache
 from typing import cast
 
 import numpy as np
@@ -108,7 +110,7 @@ class Auto(Classifier):
             return blend([_scaled_linear(some, even, common=False)], some, even)
         steps: list[Predictor] = []
         if block.ppm is not None:
-            steps.append(_peaks_and_baseline(block.ppm[np.argsort(block.columns)]))
+            steps.append(_peaks_and_baseline(tuple(block.ppm[np.argsort(block.columns)].tolist())))
             cases = replace(cases, X=steps[0](cases.X))
         curves, normalised = _normalising_curves(cases)
         prepare, cases = Chain((*steps, curves)), replace(cases, X=normalised)
@@ -131,12 +133,14 @@ def _even(cases: TrainingSet, weights: Array) -> Array:
     return weights * (len(cases) / cases.n_classes / (cases.members @ weights))[cases.codes]
 
 
-def _peaks_and_baseline(ppm: Array) -> Affine:
+@lru_cache(maxsize=4)
+def _peaks_and_baseline(axis: tuple[float, ...]) -> Affine:
     """A spectrum's narrow peaks above their surroundings, and its broad course.
 
     A tree looks at one feature at a time, and on a raw point it cannot tell a peak from a lipid
     or a baseline under it.
     """
+    ppm = np.array(axis)
 
     def smoothing(width_ppm: float, step_ppm: float) -> Array:
         centres = ppm[np.unique(np.floor(ppm / step_ppm + 0.25), return_index=True)[1]]
@@ -177,7 +181,7 @@ def _trees(
     features = cases.X.shape[1]
     tried = feature_count(0.5 if features < 100 else "sqrt", features)
     seeds, size = tree_seeds(rng, count), int(0.8 * np.bincount(cases.codes).min())
-    dealt = np.array([deal_folds(cases.codes, cases.patients, 5, rng) for _ in range(0, count, 5)])
+    dealt = deal_folds(cases.codes, cases.patients, 5, rng, times=math.ceil(count / 5))
     allowed = (dealt[:, None] != np.arange(5)[:, None]).reshape(-1, len(cases))[:count]
     allowed[(allowed @ cases.members.T).min(axis=1) == 0] = True
     drawn = weights * cases.undersample(rng, max(size, _LEAST_CASES_PER_TREE_AND_CLASS), allowed)

@@ -1,6 +1,6 @@
 """Classifiers by name, and what a caller needs to know about any classifier."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -71,13 +71,17 @@ def make_classifier(spec: Any, *, seed: int = 0) -> Any:
     An estimator is copied, with `seed` for any random state that it leaves open.
     """
     if isinstance(spec, str | Spec):
-        spec = parse(spec) if isinstance(spec, str) else spec
-        classifier = _make(spec, seed)
-        classifier.check_parameters(spec.name)
-        return classifier
+        _check(str(spec))
+        return _make(parse(spec) if isinstance(spec, str) else spec, seed)
     if isinstance(spec, type) or not all(hasattr(spec, m) for m in ("get_params", "predict")):
         raise InputError(f"{spec!r} is no classifier; give a name such as 'lda', or an estimator")
     return _as_hgb(spec) or seeded(spec, seed)
+
+
+@lru_cache(maxsize=1024)
+def _check(text: str) -> None:
+    """Once for each text, as a study makes the same classifier for every fold."""
+    _make(spec := parse(text), 0).check_parameters(spec.name)
 
 
 def _as_hgb(estimator: Any) -> Classifier | None:

@@ -10,6 +10,7 @@ from mrsclass.classify.solvers.scatter import (
     Scatter,
     Shrinkage,
     effective_count,
+    linear_rule,
     moments,
     shrinkage,
     smaller_gram,
@@ -26,13 +27,6 @@ class _Discriminant(ClosedForm):
         return Affine(slopes.T, offset - slopes @ cases.centre)
 
 
-def _linear_rule(
-    gain: Array, means: Array, priors: Array, directions: Array
-) -> tuple[Array, Array]:
-    offset = np.log(priors) - 0.5 * (means @ directions).diagonal()
-    return np.multiply(directions.T, gain, order="C"), offset
-
-
 @parameters
 class Lda(_Discriminant):
     """Linear discriminant analysis.
@@ -46,7 +40,7 @@ class Lda(_Discriminant):
 
     def terms(self, cases: TrainingSet, weights: Array) -> tuple[Array, Array]:
         pooled = Scatter(cases, weights)
-        return _linear_rule(
+        return linear_rule(
             pooled.gain, pooled.means, pooled.priors, pooled.directions(self.shrinkage)
         )
 
@@ -61,7 +55,7 @@ class DiagonalLda(_Discriminant):
         totals, means, variances = moments(cases, weights)
         priors, unbiased = totals / totals.sum(), len(cases) / max(len(cases) - cases.n_classes, 1)
         directions = (means / (unbiased * priors @ variances + VARIANCE_FLOOR)).T
-        return _linear_rule(cases.gain, means, priors, directions)
+        return linear_rule(cases.gain, means, priors, directions)
 
 
 @parameters
@@ -81,7 +75,7 @@ class FisherLda(_Discriminant):
         values, vectors = np.linalg.eigh(deviations.T @ products @ deviations)
         kept = np.flatnonzero(values > 1e-10 * np.abs(values).max())[-self.rank :]
         mixtures = deviations @ vectors[:, kept] / np.sqrt(values[kept])
-        return _linear_rule(
+        return linear_rule(
             pooled.gain,
             pooled.means,
             pooled.priors,

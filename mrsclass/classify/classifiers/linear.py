@@ -10,10 +10,9 @@ from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.calibration import calibrated
 from mrsclass.classify.cases import TrainingSet
 from mrsclass.classify.freezing import linear_margins
-from mrsclass.classify.library import quietly, seed_from
+from mrsclass.classify.library import derived_seeds, quietly, seed_from
 from mrsclass.classify.solvers.descent import descend
 from mrsclass.classify.solvers.logistic import fit_logits
-from mrsclass.classify.solvers.splits import UNLIMITED
 from mrsclass.core.arrays import Array
 from mrsclass.core.errors import InputError
 from mrsclass.predictors import Affine, Predictor, Softmax
@@ -95,5 +94,5 @@ class Sgd(Classifier):
 
 def _shuffling_seeds(seed: int, classes: int) -> list[int]:
     """Those that scikit-learn derives from a random state, one for each class against the rest."""
-    own = [seed] if classes == 2 else np.random.RandomState(seed).randint(UNLIMITED, size=classes)
-    return [int(np.random.RandomState(one).randint(UNLIMITED, size=2)[1]) for one in own]
+    own = [seed] if classes == 2 else derived_seeds(seed, classes).tolist()
+    return [int(derived_seeds(one, 2)[1]) for one in own]

@@ -8,7 +8,7 @@ from mrsclass.classify.base import UnweightedClassifier, parameters
 from mrsclass.classify.cases import TrainingSet
 from mrsclass.core.arrays import Array
 from mrsclass.features.components import Pca
-from mrsclass.predictors import Chain, Distances, Neighbours, Predictor
+from mrsclass.predictors import Chain, Neighbours, Predictor
 
 
 @parameters
@@ -26,7 +26,7 @@ class Knn(UnweightedClassifier):
     ) -> Predictor:
         """Outside an ensemble, the distances among the training cases are never needed."""
         vote = self.learn(replace(cases, rows=np.arange(len(cases))), weights, rng)
-        return Chain((Distances(cases.centre, cases.centred), vote))
+        return Chain((cases.measure, vote))
 
     def _learn(self, cases: TrainingSet, weights: Array, rng: np.random.Generator) -> Predictor:
         count = min(int(self.n_neighbors), len(cases))

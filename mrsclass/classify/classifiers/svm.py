@@ -12,6 +12,8 @@ from mrsclass.classify.solvers.margins import solve_margin
 from mrsclass.core.arrays import Array
 from mrsclass.predictors import Affine, KernelMachine, OneAgainstOne, Predictor, Softmax
 
+_SIGNS = np.array([1.0, -1.0])
+
 
 @parameters
 class Svm(Classifier):
@@ -35,6 +37,10 @@ class Svm(Classifier):
 
     @property
     def gives_probabilities(self) -> bool:
+        return self.probability
+
+    @property
+    def is_random(self) -> bool:
         return self.probability
 
     @property
@@ -68,11 +74,13 @@ def _solve(kernel: Array, cases: TrainingSet, costs: Array) -> tuple[Array, Arra
 
     Margins are positive for the first class of a pair, or for the second of only two classes.
     """
-    order, solved = np.argsort(cases.codes, kind="stable"), []
-    for first, second in combinations(cases.members[:, order], 2):
-        signs = first - second
-        solved.append(solve_margin(kernel, order[signs != 0], signs[signs != 0], costs))
-    weights, offsets = zip(*solved, strict=True)
-    dual, sign = np.column_stack(weights), -1 if cases.n_classes == 2 else 1
-    support = np.flatnonzero(dual.any(axis=1))
-    return support, sign * dual[support], sign * np.array(offsets)
+    rows = [own.nonzero()[0] for own in cases.members]
+    pairs = list(combinations(rows, 2))
+    dual, offset = np.empty((len(cases), len(pairs))), np.empty(len(pairs))
+    for at, (first, second) in enumerate(pairs):
+        signs = _SIGNS.repeat((len(first), len(second)))
+        dual[:, at], offset[at] = solve_margin(
+            kernel, np.concatenate((first, second)), signs, costs
+        )
+    support, sign = np.flatnonzero(dual.any(axis=1)), -1 if cases.n_classes == 2 else 1
+    return support, sign * dual[support], sign * offset

@@ -14,8 +14,8 @@ from imblearn.over_sampling import SVMSMOTE
 from imblearn.under_sampling import EditedNearestNeighbours, RandomUnderSampler, TomekLinks
 from imblearn.utils import check_sampling_strategy
 from scipy.sparse import issparse
-from sklearn.utils import check_random_state
 
+from mrsclass.classify.library import random_state
 from mrsclass.classify.solvers import compiled
 from mrsclass.core import Array
 from mrsclass.core.catalogue import check_number
@@ -92,12 +92,12 @@ class Oversampler(FunctionSampler):
     def _resample(self, X: Array, y: Array) -> tuple[Array, Array]:
         self.check_options()
         self.notes_: tuple[str, ...] = ()
-        rng = check_random_state(self.random_state)
         cases, labels = [X.astype(np.result_type(X.dtype, np.float32), copy=False)], [y]
-        for label, count in self._wanted(y).items():
-            if count > 0:
-                cases.append(self._synthesise(cases[0], y == label, count, rng))
-                labels.append(np.full(len(cases[-1]), label, y.dtype))
+        with random_state(self.random_state) as rng:
+            for label, count in self._wanted(y).items():
+                if count > 0:
+                    cases.append(self._synthesise(cases[0], y == label, count, rng))
+                    labels.append(np.full(len(cases[-1]), label, y.dtype))
         self.synthetic_ = sum(map(len, labels[1:]))
         return np.concatenate(cases, dtype=cases[0].dtype), np.concatenate(labels)
 
@@ -166,7 +166,8 @@ class Smote(Oversampler):
         if not weights.any():
             self._note("a class had no borderline case, so nothing was added to it")
             return X[:0]
-        seeds = rng.choice(len(members), count, p=weights / weights.sum())
+        shares = np.cumsum(weights / weights.sum())
+        seeds = (shares / shares[-1]).searchsorted(rng.random_sample(count), "right")
         candidates = self._candidates(distances, members, partners)
         ends = candidates[seeds, rng.randint(partners, size=count)]
         # A step towards another class stops half way.

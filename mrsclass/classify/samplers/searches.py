@@ -4,15 +4,15 @@ They fit hundreds to thousands of scikit-learn classifiers to each training set.
 leave a search as it is, and score its candidates with the compiled solvers.
 """
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from mrsclass.classify.cases import TrainingSet
 from mrsclass.classify.classifiers.svm import Svm
+from mrsclass.classify.library import derived_seeds
 from mrsclass.classify.solvers.forests import grow_forest
-from mrsclass.classify.solvers.splits import UNLIMITED, TreeRule
+from mrsclass.classify.solvers.splits import TreeRule
 from mrsclass.core import Array
 
 _TREE_STATE = 2  # The package's, in the searches that do not give their own to their trees.
@@ -122,13 +122,8 @@ def quicker(method: type) -> type:
 def _tree_scores(X: Array, y: Array, seen: Array, random_state: int, new: Array) -> Array:
     """(trees, `new` cases, 2) of scikit-learn's default tree on each mask `seen` of the cases."""
     rows = np.arange(len(y))
-    seeds = np.full(len(seen), _tree_seed(random_state))
+    seeds = derived_seeds(random_state, 1).repeat(len(seen))
     return grow_forest(TrainingSet(X, y, 2, rows, rows), seen, TreeRule(), seeds).scores(new)
-
-
-@lru_cache(maxsize=2)
-def _tree_seed(random_state: int) -> int:
-    return int(np.random.RandomState(random_state).randint(UNLIMITED))
 
 
 def _auc(scores: Array, y: Array) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrsclass.classify.cases import TrainingSet
-from mrsclass.classify.library import seed_from
+from mrsclass.classify.library import derived_seeds, seed_from
 from mrsclass.classify.solvers import compiled, inlined
 from mrsclass.classify.solvers.screening import screen_features
 from mrsclass.classify.solvers.splits import (
@@ -81,7 +81,7 @@ class GrownTrees(NamedTuple):
 
 def tree_seeds(rng: np.random.Generator, count: int) -> Array:
     """The seeds that scikit-learn would give to `count` trees that share a random state."""
-    return np.random.RandomState(seed_from(rng)).randint(UNLIMITED, size=count, dtype=np.int64)
+    return derived_seeds(seed_from(rng), count)
 
 
 def grow_forest(cases: TrainingSet, weights: Array, rule: TreeRule, seeds: Array) -> GrownTrees:

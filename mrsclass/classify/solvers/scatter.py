@@ -32,9 +32,7 @@ def effective_count(weights: Array) -> float:
 
 def moments(cases: TrainingSet, weights: Array) -> tuple[Array, Array, Array]:
     """Each class's total weight, and its means and variances of the standardised features."""
-    totals, both = class_means(cases.powers, cases.codes, weights)
-    means, squares = both[:, : cases.X.shape[1]], both[:, cases.X.shape[1] :]
-    return totals, means, np.abs(squares - means * means)
+    return _moments(cases.powers, cases.codes, weights)
 
 
 def shrinkage(asked: Shrinkage, gram: Array, freedom: float, features: int) -> float:
@@ -48,16 +46,18 @@ def shrinkage(asked: Shrinkage, gram: Array, freedom: float, features: int) -> f
     return 1.0 if anisotropy <= squares + trace_squared else (squares + trace_squared) / anisotropy
 
 
+def linear_rule(gain: Array, means: Array, priors: Array, directions: Array) -> tuple[Array, Array]:
+    """Slopes (classes, features) and offsets of logits along `directions` (features, classes)."""
+    return _linear_rule(gain, means, priors, np.ascontiguousarray(directions.T))
+
+
 class _Unweighted:
     """What stays the same from one round of boosting to the next."""
 
     def __init__(self, cases: TrainingSet) -> None:
-        counts, means, variances = moments(cases, np.ones(len(cases)))
         self.freedom = max(len(cases) - cases.n_classes, 1)
-        gain = 1 / np.sqrt(counts @ variances / self.freedom + VARIANCE_FLOOR)
-        self.gain, self.means = gain * cases.gain, means * gain
-        self.residuals = cases.powers[:, : len(gain)] - means[cases.codes]
-        self.residuals *= gain
+        gain, self.means, self.residuals = _pooled(cases.powers, cases.codes, self.freedom)
+        self.gain = gain * cases.gain
 
     @cached_property
     def products(self) -> Array:
@@ -108,6 +108,47 @@ def class_means(rows: Array, codes: Array, weights: Array) -> tuple[Array, Array
         for at in range(len(row)):
             mean[at] += share * row[at]
     return totals, means
+
+
+@vectorised
+def _moments(powers: Array, codes: Array, weights: Array) -> tuple[Array, Array, Array]:
+    totals, both = class_means(powers, codes, weights)
+    features = powers.shape[1] // 2
+    means, variances = np.empty((len(both), features)), np.empty((len(both), features))
+    for k in range(len(both)):
+        for at in range(features):
+            means[k, at] = mean = both[k, at]
+            variances[k, at] = abs(both[k, features + at] - mean * mean)
+    return totals, means, variances
+
+
+@vectorised
+def _pooled(powers: Array, codes: Array, freedom: int) -> tuple[Array, Array, Array]:
+    """One over the pooled standard deviations, and in those units the means and the residuals."""
+    counts, means, variances = _moments(powers, codes, np.ones(len(codes)))
+    gain, residuals = np.empty(means.shape[1]), np.empty((len(codes), means.shape[1]))
+    for at in range(len(gain)):
+        summed = 0.0
+        for k in range(len(counts)):
+            summed += counts[k] * variances[k, at]
+        gain[at] = 1 / np.sqrt(summed / freedom + VARIANCE_FLOOR)
+    for case in range(len(codes)):
+        mean = means[codes[case]]
+        for at in range(len(gain)):
+            residuals[case, at] = (powers[case, at] - mean[at]) * gain[at]
+    return gain, means * gain, residuals
+
+
+@vectorised
+def _linear_rule(gain: Array, means: Array, priors: Array, rows: Array) -> tuple[Array, Array]:
+    slopes, offset = np.empty_like(rows), np.empty(len(rows))
+    for k in range(len(rows)):
+        summed = 0.0
+        for at in range(len(gain)):
+            slopes[k, at] = rows[k, at] * gain[at]
+            summed += rows[k, at] * means[k, at]
+        offset[k] = np.log(priors[k]) - 0.5 * summed
+    return slopes, offset
 
 
 @vectorised

@@ -1,5 +1,6 @@
 """A recipe, and the one way in which it is fitted on a training fold."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -142,8 +143,8 @@ def fit_features(
     X, y, patients = cases.X.take(columns, axis=1), cases.y, cases.patients
     if spec is None:
         return Extractor(columns, None), Sample(X, y, patients, blocks)
-    step = features.BlockExtractor(spec, blocks=blocks, random_state=seed).fit(X, y)
-    return Extractor(columns, step), Sample(step.predictor_(X), y, patients, step.blocks_)
+    step = features.BlockExtractor(spec, blocks=blocks, random_state=seed)
+    return Extractor(columns, step), Sample(step.extract(X, y), y, patients, step.blocks_)
 
 
 def draw_sample(spec: Any, real: Sample, seed: int) -> Sample:
@@ -154,7 +155,9 @@ def draw_sample(spec: Any, real: Sample, seed: int) -> Sample:
     new_X, new_y = sampler.fit_resample(X.copy(), y)
     unused = int(patients.max()) + 1
     new_patients = unused + np.arange(len(new_X))
-    if np.array_equal(new_X[: len(X)], X) and set(X[:, 0]).isdisjoint(new_X[len(X) :, 0]):
+    if np.array_equal(new_X[: len(X)], X) and set(X[:, 0].tolist()).isdisjoint(
+        new_X[len(X) :, 0].tolist()
+    ):
         new_patients[: len(X)] = patients
     else:
         owners = {row.tobytes(): patient for row, patient in zip(X, patients, strict=True)}
@@ -172,11 +175,13 @@ def fit_classifier(spec: Any, sample: Sample, seed: int) -> Any:
 
 def apply_classifier(classifier: Any, X: Array, classes: int) -> tuple[Array, Array]:
     """Predictions (cases,) and probabilities (cases, classes), 0 for a class never seen."""
-    probabilities = np.zeros((len(X), classes))
     ours = isinstance(classifier, Classifier)
-    scores = classifier.predictor_(X) if ours else classify.class_scores(classifier, X.copy())
-    probabilities[:, classifier.classes_] = scores
-    if not np.isfinite(probabilities).all():
+    probabilities = (
+        classifier.predictor_(X) if ours else classify.class_scores(classifier, X.copy())
+    )
+    if not ours or len(classifier.classes_) < classes:
+        probabilities = probabilities @ np.eye(classes)[classifier.classes_]
+    if not math.isfinite(probabilities.sum()):
         raise InputError("the classifier gave probabilities that are not numbers; try another")
     # Another library's classifier may have a threshold of its own.
     return probabilities.argmax(axis=1) if ours else classifier.predict(X), probabilities

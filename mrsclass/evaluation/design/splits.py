@@ -54,12 +54,12 @@ def fold_splits(
 ) -> list[Split]:
     """Repeated stratified folds of whole patients; fewer folds if a class is too small."""
     folds = usable_folds(y, patients, folds)
-    random = np.random.default_rng(seed)
-    splits = []
-    for repeat in range(repeats):
-        dealt = deal_folds(rarity(y), patients, folds, random)
-        splits += [_holding_out(dealt == fold, repeat, fold) for fold in range(folds)]
-    return splits
+    dealt = deal_folds(rarity(y), patients, folds, np.random.default_rng(seed), times=repeats)
+    return [
+        _holding_out(fold_of == fold, repeat, fold)
+        for repeat, fold_of in enumerate(dealt)
+        for fold in range(folds)
+    ]
 
 
 def holdout_splits(

@@ -3,6 +3,7 @@ import pytest
 from imblearn.over_sampling import BorderlineSMOTE
 from imblearn.utils.estimator_checks import estimator_checks_generator
 
+from mrsclass.classify.library import random_state
 from mrsclass.classify.samplers import variants
 from mrsclass.classify.samplers.catalogue import SAMPLERS, make_sampler
 from mrsclass.core import InputError
@@ -161,3 +162,13 @@ def test_dsrbf_follows_its_seed():
     assert one.shape == other.shape == (36, X.shape[1])
     assert np.array_equal(one, same)
     assert not np.array_equal(one, other)
+
+
+def test_a_lent_generator_starts_afresh_and_is_not_lent_twice():
+    for _ in range(2):
+        with random_state(5) as outer:
+            first = outer.normal()
+            with random_state(6) as inner:
+                inner.normal()
+            drawn = [first, *outer.normal(size=2)]  # An odd count leaves one in store.
+        assert drawn == list(np.random.RandomState(5).normal(size=3))
