@@ -64,7 +64,7 @@ def _objections(guards: Sequence[Guard], excesses: Array) -> Array:
 
 
 def _nearly_healthy(guards: Sequence[Guard], excesses: Array) -> Array:
-    near: Array = np.max(excesses.T > [guard.doubtful or np.inf for guard in guards], axis=1)
+    near: Array = np.max([guard.doubtful or np.inf for guard in guards] < excesses.T, axis=1)
     healthy = (excesses[[guard.code == HEALTHY_BRAIN for guard in guards]] > 1).any(axis=0)
     return where(near & ~healthy, Reason(NEARLY_HEALTHY))
 
