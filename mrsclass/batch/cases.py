@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cache
-from importlib.metadata import version
+from importlib import import_module
 from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any
@@ -197,7 +196,6 @@ def readable(text: str) -> str:
 
 def versions(*libraries: str) -> dict[str, str]:
     """The releases of mrsclass and of `libraries`, for the JSON beside a table."""
-    return {"mrsclass": __version__, **{name: _version(name) for name in libraries}}
-
-
-_version = cache(version)
+    # Modules are asked, since `importlib.metadata` takes a tenth as long as converting a scan.
+    found = {name: import_module(name).__version__ for name in libraries}
+    return {"mrsclass": __version__, **found}

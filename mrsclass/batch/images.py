@@ -162,5 +162,7 @@ def _assemble(
     names = [view + name for view in views for name in extraction.names]
     made = Provenance(options=asdict(extraction))
     layout = Block("image", "image", np.empty((0, len(names))), names=names, provenance=made)
-    libraries = versions("numpy", "flash-radiomics", "SimpleITK")
+    from importlib.metadata import version
+
+    libraries = versions("numpy") | {it: version(it) for it in ("flash-radiomics", "SimpleITK")}
     return MeasuredCohort(gather(plan, results, layout, versions=libraries), results)

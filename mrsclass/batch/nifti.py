@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from mrsclass import io
 from mrsclass.batch.cases import Case, CaseList
 from mrsclass.batch.inputs.anonymous import read_key
 from mrsclass.core import InputError
 from mrsclass.core.wording import some_of
-from mrsclass.io import write_nifti
 from mrsclass.io.outputs import Outputs
 from mrsclass.parallel import Workers
 
@@ -87,4 +87,4 @@ def _write(tasks: Sequence[tuple[Case, list[Path]]]) -> None:
             fid = case.load()
             for part, file in zip((fid, fid.water, fid.scaling_water), files, strict=True):
                 if part:
-                    write_nifti(part, file)
+                    io.write_nifti(part, file)

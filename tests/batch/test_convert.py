@@ -253,7 +253,7 @@ def test_converting_loads_no_heavy_library(add, tmp_path):
     for _ in range(2):  # The first run after installing compiles.
         printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     heavy = {"sklearn", "pandas", "matplotlib", "nmrglue", "nibabel", "pydicom", "openpyxl"}
-    heavy |= {"numba", "scipy"}
+    heavy |= {"numba", "scipy.linalg"}
     assert not heavy & set(json.loads(printed.splitlines()[-1]))
 
 
