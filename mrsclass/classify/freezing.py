@@ -11,7 +11,7 @@ from mrsclass.classify.base import Classifier
 from mrsclass.classify.library import EstimatorPredictor
 from mrsclass.core.arrays import Array
 from mrsclass.core.errors import InputError
-from mrsclass.predictors import Affine, Predictor, Softmax, Trees
+from mrsclass.predictors import Affine, Chain, Predictor, Softmax, Trees
 
 
 def freeze_classifier(fitted: Any) -> Predictor:
@@ -53,44 +53,24 @@ def linear_margins(fitted: Any) -> Affine:
     return Affine(fitted.coef_.T, np.broadcast_to(fitted.intercept_, len(fitted.coef_)))
 
 
-def _tree(
-    feature: Array, threshold: Array, left: Array, right: Array, values: Array, roots: Any = (0,)
-) -> Trees:
-    """Trees from a library's arrays, in which a leaf's left child is not after it."""
-    own = np.arange(len(left))
-    leaf = left <= own
-    return Trees(
-        roots=roots,
-        feature=np.where(leaf, 0, feature),
-        threshold=np.where(leaf, 0, threshold),
-        left=np.where(leaf, own, left),
-        right=np.where(leaf, own, right),
-        values=values,
-        single_precision=True,
-    )
-
-
 def _decision_tree(fitted: Any, outputs: Array | float = 1.0) -> Trees:
     """A scikit-learn tree, with its leaves' values multiplied by `outputs`."""
     tree = fitted.tree_
-    values = tree.value[:, 0] * outputs
-    return _tree(tree.feature, tree.threshold, tree.children_left, tree.children_right, values)
+    own, leaf = np.arange(tree.node_count), tree.children_left < 0
+    return Trees(
+        roots=own[:1],
+        feature=np.where(leaf, 0, tree.feature),
+        threshold=np.where(leaf, 0, tree.threshold),
+        left=np.where(leaf, own, tree.children_left),
+        right=np.where(leaf, own, tree.children_right),
+        values=tree.value[:, 0] * outputs,
+        single_precision=True,
+    )
 
 
 def _forest(fitted: Any) -> Predictor:
     trees = [_decision_tree(tree) for tree in fitted.estimators_]
     return Trees.joined(trees, factor=1 / len(trees))
-
-
-def _boosted(trees: list[Trees], logits_at_zero: Array, features: int) -> Predictor:
-    """Add the starting logits, which libraries keep to themselves, as a tree of one leaf."""
-    joined, none = Trees.joined(trees), np.zeros(1, int)
-    start = np.reshape(logits_at_zero, (1, -1)) - joined(np.zeros((1, features)))
-    return Softmax(Trees.joined([joined, _tree(none, none, none, none, start)]))
-
-
-def _at_zero(fitted: Any) -> Array:
-    return fitted.decision_function(np.zeros((1, fitted.n_features_in_)))
 
 
 def _gradient_boosting(fitted: Any) -> Predictor:
@@ -101,7 +81,10 @@ def _gradient_boosting(fitted: Any) -> Predictor:
     trees = [
         _decision_tree(tree, outputs[k]) for row in fitted.estimators_ for k, tree in enumerate(row)
     ]
-    return _boosted(trees, _at_zero(fitted), fitted.n_features_in_)
+    # It keeps its starting logits to itself, so they are what the trees lack at any one point.
+    summed, point = Trees.joined(trees), np.zeros((1, fitted.n_features_in_))
+    start = np.ravel(fitted.decision_function(point)) - summed(point)[0]
+    return Softmax(Chain((summed, Affine(np.eye(len(start)), start))))
 
 
 def _linear(fitted: Any) -> Predictor:

@@ -36,7 +36,7 @@ def quietly() -> Iterator[None]:
 
 def derived_seeds(seed: int, count: int) -> Array:
     """The first `count` seeds that scikit-learn draws from the random state `seed`."""
-    with random_state(seed) as state:
+    with lent_generator(seed) as state:
         return state.randint(2**31 - 1, size=count, dtype=np.int64)
 
 
@@ -46,8 +46,8 @@ def seed_from(rng: np.random.Generator) -> int:
 
 
 @contextmanager
-def random_state(seed: Any) -> Iterator[np.random.RandomState]:
-    """scikit-learn's generator for `seed`, on loan: making one takes fifty times seeding it."""
+def lent_generator(seed: Any) -> Iterator[np.random.RandomState]:
+    """scikit-learn's generator for `seed`. Making one takes fifty times as long as seeding it."""
     if not isinstance(seed, int):
         yield check_random_state(seed)
         return

@@ -4,6 +4,7 @@ import numpy as np
 
 from mrsclass.classify.base import Classifier, parameters
 from mrsclass.classify.cases import TrainingSet
+from mrsclass.classify.solvers.bins import edges_below_next, midway_edges
 from mrsclass.classify.solvers.boosting import boost_gradients, boost_samme
 from mrsclass.classify.solvers.forests import tree_seeds
 from mrsclass.classify.solvers.splits import BINNED, SQUARES, UNLIMITED, TreeRule
@@ -15,7 +16,7 @@ _HISTOGRAM_LEAVES = 31
 _XGBOOST_BINS = 256
 
 
-class _BoostedStumps(Classifier):
+class _WeighsAsRepeats(Classifier):
     balanced: bool
 
     @property
@@ -24,7 +25,7 @@ class _BoostedStumps(Classifier):
 
 
 @parameters
-class AdaBoost(_BoostedStumps):
+class AdaBoost(_WeighsAsRepeats):
     """SAMME over stumps, as in scikit-learn. For AdaBoost.M1 see `AdaBoostM1`."""
 
     gives_probabilities = False
@@ -61,7 +62,7 @@ class RusBoost(Classifier):
 
 
 @parameters
-class GradientBoosting(_BoostedStumps):
+class GradientBoosting(_WeighsAsRepeats):
     """Friedman's gradient boosting as in scikit-learn, by default over stumps."""
 
     n_estimators: int = 200
@@ -98,39 +99,12 @@ class HistogramBoosting(Classifier):
             least_mass=1e-3,
         )
         seeds = np.zeros(self.n_estimators * cases.targets.shape[1], np.int64)
-        edges = _upper_edges(cases.X, weights, self.max_bins)
+        edges = midway_edges(cases.X, weights, self.max_bins)
         return boost_gradients(edges, cases, weights, rule, seeds, self.learning_rate)
 
 
-def _upper_edges(X: Array, weights: Array, bins: int) -> Array:
-    """Each value's bin edge: midway to the next value or, if those are too many, a quantile."""
-    edged = (X + _next_values(X)) / 2
-    for feature in _crowded(X, bins):
-        order = np.argsort(X[:, feature])
-        rising, summed = X[order, feature], np.cumsum(weights[order])
-        levels = np.linspace(0, 1, bins + 1)[1:-1] * summed[-1]
-        below, above = (rising[summed.searchsorted(levels * f)] for f in (1 - 1e-12, 1 + 1e-12))
-        edges = (below + above) / 2
-        edged[:, feature] = np.append(edges, np.inf)[edges.searchsorted(X[:, feature])]
-    return edged
-
-
-def _next_values(X: Array) -> Array:
-    """For each value the next larger one in its column, or infinity."""
-    order = np.argsort(X, axis=0)
-    rising, following = np.take_along_axis(X, order, axis=0), np.full_like(X, np.inf)
-    following[:-1] = np.where(rising[1:] > rising[:-1], rising[1:], np.inf)
-    np.put_along_axis(rising, order, np.minimum.accumulate(following[::-1])[::-1], axis=0)
-    return rising
-
-
-def _crowded(X: Array, bins: int) -> Array:
-    """The columns that have more distinct values than `bins`."""
-    return np.flatnonzero((np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0) >= bins)
-
-
 @parameters
-class XgBoost(Classifier):
+class XgBoost(_WeighsAsRepeats):
     """Chen and Guestrin's regularised boosting, with the defaults of the XGBoost library."""
 
     n_estimators: int = 200
@@ -139,25 +113,9 @@ class XgBoost(Classifier):
     balanced: bool = False
     random_state: int | None = 0
 
-    @property
-    def weighs_as_repeats(self) -> bool:
-        return not self.balanced
-
     def _learn(self, cases: TrainingSet, weights: Array, rng: np.random.Generator) -> Predictor:
         depth = int(self.max_depth or UNLIMITED)
         rule = TreeRule(SQUARES, BINNED, depth=depth, least_mass=1.0, ridge=1.0)
         seeds = np.zeros(self.n_estimators * cases.targets.shape[1], np.int64)
-        edges = _edges_below_cuts(single(cases.X), weights)
+        edges = edges_below_next(single(cases.X), weights, _XGBOOST_BINS)
         return boost_gradients(edges, cases, weights, rule, seeds, self.learning_rate)
-
-
-def _edges_below_cuts(X: Array, weights: Array) -> Array:
-    """Each value's bin edge: just below the next value or, if those are too many, a quantile."""
-    cuts = _next_values(X)
-    for feature in _crowded(X, _XGBOOST_BINS):
-        values, kinds = np.unique(X[:, feature], return_inverse=True)
-        summed = np.cumsum(np.bincount(kinds, weights))
-        levels = np.linspace(summed[0], summed[-2], _XGBOOST_BINS + 1)[1:-1]
-        chosen = values[summed.searchsorted(levels, "right")]
-        cuts[:, feature] = np.append(chosen, np.inf)[chosen.searchsorted(X[:, feature], "right")]
-    return np.nextafter(cuts, np.float32(-np.inf))

@@ -22,7 +22,7 @@ def _uncentred(found: Affine, cases: TrainingSet) -> Affine:
     return Affine(found.weights, found.offset - cases.centre @ found.weights)
 
 
-def _margins(solver: Any, cases: TrainingSet, weights: Array) -> Predictor:
+def _liblinear(solver: Any, cases: TrainingSet, weights: Array) -> Predictor:
     with quietly():
         solver.fit(cases.centred, cases.codes, sample_weight=weights)
     return _uncentred(linear_margins(solver), cases)
@@ -65,8 +65,8 @@ class LinearSvm(Classifier):
             C=self.C, penalty=self.penalty, loss=self.loss, random_state=seed_from(rng)
         )
         if self.probability:
-            return calibrated(partial(_margins, solver), cases, weights, rng)
-        return Softmax(_margins(solver, cases, weights))
+            return calibrated(partial(_liblinear, solver), cases, weights, rng)
+        return Softmax(_liblinear(solver, cases, weights))
 
 
 @parameters

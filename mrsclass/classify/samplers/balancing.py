@@ -15,7 +15,7 @@ from imblearn.under_sampling import EditedNearestNeighbours, RandomUnderSampler,
 from imblearn.utils import check_sampling_strategy
 from scipy.sparse import issparse
 
-from mrsclass.classify.library import random_state
+from mrsclass.classify.library import lent_generator
 from mrsclass.classify.solvers import compiled
 from mrsclass.core import Array
 from mrsclass.core.catalogue import check_number
@@ -93,7 +93,7 @@ class Oversampler(FunctionSampler):
         self.check_options()
         self.notes_: tuple[str, ...] = ()
         cases, labels = [X.astype(np.result_type(X.dtype, np.float32), copy=False)], [y]
-        with random_state(self.random_state) as rng:
+        with lent_generator(self.random_state) as rng:
             for label, count in self._wanted(y).items():
                 if count > 0:
                     cases.append(self._synthesise(cases[0], y == label, count, rng))

@@ -73,7 +73,7 @@ def boost_gradients(
 ) -> Predictor:
     """Trees on `X` that descend the cross-entropy, one per round and column of logits.
 
-    Every leaf takes a Newton step. Binned trees also weigh their splits by the curvature. Those
+    Each leaf takes a Newton step. Binned trees also weigh their splits by the curvature. Those
     with a ridge are XGBoost's, which doubles the curvature if there are more than two classes.
     """
     truth, priors = np.ascontiguousarray(cases.targets.T), np.log(cases.members @ weights)

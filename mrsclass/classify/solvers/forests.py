@@ -130,7 +130,7 @@ def grow_tree(
     rule: TreeRule,
     seed: int,
 ) -> None:
-    """Grow tree `number`: depth first or, if its leaves are limited, by the largest gain."""
+    """Grow tree `number`: depth first or, if its leaves are limited, by the greatest gain."""
     features, cases = data.order.shape
     work = workspace(features, cases, trees.values.shape[1], seed)
     rows = np.flatnonzero(targets.masses).astype(np.uint32)

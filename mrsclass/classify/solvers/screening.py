@@ -3,8 +3,11 @@
 import numpy as np
 
 from mrsclass.classify.solvers import compiled
-from mrsclass.classify.solvers.splits import Targets, TreeRule, are_many
+from mrsclass.classify.solvers.splits import Targets, TreeRule
 from mrsclass.core.arrays import Array
+
+# A screen passes over all cases, and only repays that for a large node with many features.
+_LEAST_FEATURES, _LEAST_SHARE = 24, 0.25
 
 
 @compiled
@@ -22,7 +25,7 @@ def screen_features(
     Equal values are parted as if they differed, which can only raise a bound.
     """
     (features, cases), amount, whole = order.shape, sums[0], sums[1] + 2 * rule.ridge
-    if not are_many(len(rows), cases):
+    if features < _LEAST_FEATURES or len(rows) < _LEAST_SHARE * cases:
         bounds[:] = np.inf
         return
     # An amount and its mass are fetched together, as the parts of a complex number.

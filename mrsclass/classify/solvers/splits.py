@@ -138,12 +138,6 @@ def merit(criterion: int, left: Array, total: Array, mass: float, whole: float) 
 
 
 @inlined
-def are_many(count: int, cases: int) -> bool:
-    """Whether a pass over all `cases` in their order is quicker than sorting `count` of them."""
-    return count * count > 6 * cases
-
-
-@inlined
 def _mark(inside: Array, rows: Array, mark: int) -> None:
     for at in range(len(rows)):
         inside[rows[at]] = mark
@@ -297,7 +291,7 @@ def find_split(
         if rule.thresholds == RANDOM:
             low, high = _extremes(values, feature, rows)
         elif not hopeless:
-            if are_many(count, len(inside)):
+            if count * count > 6 * len(inside):
                 _sort_many(order, feature, inside, ordered)
             else:
                 _sort_few(place, feature, rows, places, ordered)

@@ -19,7 +19,7 @@ def pilot_seconds(fold: Fold) -> float:
     quick = [sampler for sampler in samplers if sampler not in variants.SLOW]
     tried = quick[:: max(1, len(quick) // _PILOT_SAMPLERS)]
     share = len(tried) / len(quick) if quick else 1
-    # By how many times as long the samplers and the classifiers take in the whole fold.
+    # Keyed by the factors that take a part's samplers, and its classifiers, to the whole fold.
     parts: dict[tuple[float, float], dict[int, Recipe]] = defaultdict(dict)
     for number, recipe in recipes.items():
         smaller, factor = _with_few_bags(recipe)

@@ -14,10 +14,11 @@ from mrsclass.classify.solvers.forests import grow_forest
 from mrsclass.classify.solvers.splits import ENTROPY, RANDOM, TreeRule
 
 
-@pytest.fixture(params=[2, 3])
+@pytest.fixture(params=[(2, 12), (3, 12), (2, 30)], ids=["two classes", "three", "screened"])
 def sample(request):
     """Continuous, coarse and constant features, with whole weights from 0 to 3."""
-    X, y = make_classification(400, 12, n_informative=5, n_classes=request.param, random_state=0)
+    classes, features = request.param
+    X, y = make_classification(400, features, n_informative=5, n_classes=classes, random_state=0)
     X[:, :4], X[:, 4] = X[:, :4].round(), 7
     return X[:300], y[:300], np.random.default_rng(0).integers(4, size=300).astype(float), X[300:]
 
@@ -41,7 +42,7 @@ def test_a_seed_gives_scikit_learns_tree(sample, rule, options):
     ours = grow_forest(cases, weights[None], rule, seeds)
     np.testing.assert_allclose(ours.mean()(new), theirs.predict_proba(new))
     np.testing.assert_allclose(ours.scores(new)[0], theirs.predict_proba(new))
-    np.testing.assert_allclose(ours.importance(12), theirs.feature_importances_, atol=1e-12)
+    np.testing.assert_allclose(ours.importance(X.shape[1]), theirs.feature_importances_, atol=1e-12)
 
 
 def test_gb_is_scikit_learns(sample):

@@ -3,7 +3,7 @@ import pytest
 from imblearn.over_sampling import BorderlineSMOTE
 from imblearn.utils.estimator_checks import estimator_checks_generator
 
-from mrsclass.classify.library import random_state
+from mrsclass.classify.library import lent_generator
 from mrsclass.classify.samplers import variants
 from mrsclass.classify.samplers.catalogue import SAMPLERS, make_sampler
 from mrsclass.core import InputError
@@ -166,9 +166,9 @@ def test_dsrbf_follows_its_seed():
 
 def test_a_lent_generator_starts_afresh_and_is_not_lent_twice():
     for _ in range(2):
-        with random_state(5) as outer:
+        with lent_generator(5) as outer:
             first = outer.normal()
-            with random_state(6) as inner:
+            with lent_generator(6) as inner:
                 inner.normal()
             drawn = [first, *outer.normal(size=2)]  # An odd count leaves one in store.
         assert drawn == list(np.random.RandomState(5).normal(size=3))
