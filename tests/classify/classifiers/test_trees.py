@@ -68,7 +68,7 @@ def test_xgb_is_xgboosts(sample, cases):
     xgboost = pytest.importorskip("xgboost", "3.1")  # Earlier ones start from other logits.
     X, y, weights, new = sample
     # XGBoost finds its quantiles in single precision, where sums of these weights are exact.
-    X, y, weights = X[:cases], y[:cases], weights[:cases] + 1 + np.arange(cases) % 7 / 16
+    X, y, weights = X[:cases], y[:cases], weights[:cases] + 1 + np.arange(cases) / 512
     ours = make_classifier("xgb(n_estimators=40)").fit(X, y, sample_weight=weights)
     theirs = xgboost.XGBClassifier(n_estimators=40, n_jobs=1).fit(X, y, sample_weight=weights)
     np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=1e-5)
