@@ -13,6 +13,7 @@ from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM, dictionary_of
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
 from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.mending import Mending
 from mrsclass.preprocess.repairs.rough.faults import FAT
@@ -32,6 +33,8 @@ _MOST_ERROR, _LEAST_MARGIN = 0.2, 2.0
 _SAME_DEG, _SAME_PPM = 30.0, 0.06
 # The length of their signal over that of the macromolecules, in a scan that nulls them.
 _FEW_METABOLITES = 0.4
+# The beat of split lines passes for an echo of up to this height.
+_TALLEST_BEAT = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +104,11 @@ def is_sound(scan: Phased) -> bool:
     return change < _LEAST_CHANGE_AT_FIRST and "echo" not in mending.sizes()
 
 
-def diagnose(scan: Phased) -> tuple[Examination, Array | None]:
+def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]:
     """A repair stands if it matters, and if the mended scan then reads as a sound one does.
 
     The second result is the best upright FID, if that may hold outside fat or split lines.
+    With `foreign`, the scan as it is shows a sign of those.
     """
     suspect, plain, as_it_is = scan.suspect(), scan.match, scan.upright()
     reading = likeliest_reading(suspect)
@@ -113,6 +117,11 @@ def diagnose(scan: Phased) -> tuple[Examination, Array | None]:
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
         return Examination(placed, doubts=(Reason("quality.metabolite_nulled"),)), None
+    sizes = mending.sizes()
+    if 0 < sizes.get("echo", 0) < _TALLEST_BEAT and (
+        motion := verdict(scan.fid, mending.with_echoes() * scan.scale, fat=False)
+    ):
+        return Examination(placed, doubts=(motion,)), None
 
     mended, unsure = replace(scan.fid, data=mending.data * scan.scale), Reason("quality.ambiguous")
     for full in (False, True):
@@ -121,14 +130,15 @@ def diagnose(scan: Phased) -> tuple[Examination, Array | None]:
             break
     else:
         return Examination(placed, doubts=(unsure,)), mended.data
-    data, sizes = turned(mended, final.phase_deg, final.shift_ppm), mending.sizes()
+    data = turned(mended, final.phase_deg, final.shift_ppm)
     if abs(shift_ppm) > SHIFTS_PPM[-1] - _SAME_PPM / 2:
         sizes["shift_ppm"] = shift_ppm
-    foreign = reading.hypothesis[FAT] or screen(again, [mended])[0]
+    # Undoing eddy currents hides the signs of split lines, but not the split.
+    still = reading.hypothesis[FAT] or "eddy_rad" in sizes or screen(again, [mended])[0]
     # The stand-in for the vector is blind to a late echo.
     change = distance(data, as_it_is, suspect.step_time) + ("echo" in sizes or "shift_ppm" in sizes)
     if change < LEAST_CHANGE:
-        return Examination(plain), as_it_is if foreign else None
+        return Examination(plain), as_it_is if foreign or still else None
 
     doubts = [unsure] * (reading.margin < _LEAST_MARGIN)
     if mending.last.error > _MOST_ERROR:
@@ -140,7 +150,7 @@ def diagnose(scan: Phased) -> tuple[Examination, Array | None]:
     bent = distance(data, turned(scan.fid, final.phase_deg, final.shift_ppm), suspect.step_time)
     sizes = sizes or ({"baseline": bent} if bent > LEAST_CHANGE else {})
     repair = Repair(data, sizes, water_height) if sizes else None
-    return Examination(final, repair=repair, doubts=(*doubts,)), data if foreign or doubts else None
+    return Examination(final, repair=repair, doubts=(*doubts,)), data if still or doubts else None
 
 
 def _lacks_metabolites(scan: Suspect, unknowns: Array) -> bool:

@@ -10,9 +10,9 @@ from mrsclass.core import WATER_PPM, Array, Fid, Reason
 from mrsclass.preprocess.findings import WithWater
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.removal import removable_fat
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
-from mrsclass.preprocess.repairs.artefacts.fat_removal import removable_fat
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import could_hide_lipid, verdict
 from mrsclass.preprocess.repairs.diagnosis import (
     LEAST_CHANGE,
     Examination,
@@ -73,7 +73,7 @@ def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
     found, upright = Examination(scan.match), scan.upright() if foreign else None
     suspect = symptom > 1 and np.abs(scan.wet).max() < _LARGEST * scan.scale
     if suspect and (symptom > GRAVE or not is_sound(scan)):
-        found, upright = diagnose(scan)
+        found, upright = diagnose(scan, foreign=foreign)
     if upright is not None and (doubt := verdict(scan.fid, upright)):
         return replace(found, repair=None, doubts=(doubt,))
     if not found.doubts and _unconfirmed(found.match, scan.fid, scan.wet):
@@ -95,6 +95,9 @@ def _without_fat(scan: Phased) -> Examination | None:
         return None
     if distance(lean.upright(), scan.upright(), suspect.step_time) < LEAST_CHANGE:
         return Examination(scan.match)
+    with_fat = lean._replace(fid=replace(scan.fid, data=scan.wet - water))
+    if could_hide_lipid(scan.fid, with_fat.upright()):
+        return None
     water_height = float(np.abs(fft(water)).max())
     return replace(rest, repair=Repair(lean.upright(), {"fat": removal.height}, water_height))
 

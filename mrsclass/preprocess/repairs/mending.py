@@ -67,12 +67,21 @@ class Mending:
         }
         return {name: float(size) for name, size in sizes.items() if size}
 
+    def with_echoes(self) -> Array:
+        """`data` with the echoes left in, and all of the drift but a phase and a shift."""
+        time = self._scan.time
+        bend = self._drift - np.polyval(self._straight_drift(), time)
+        return (self.data + self._upright(self._echoes)) * np.exp(1j * bend)
+
     def placement(self) -> tuple[float, float]:
         """The phase in degrees and the shift in ppm that do most for the scan as it is."""
-        time = np.linspace(*_SEEN, 9)
-        slope, phase = np.polyfit(time, np.interp(time, self._scan.time, self._drift), 1)
+        slope, phase = self._straight_drift()
         phase += 2 * np.pi * self._start * (PIVOT_PPM - adjustment.PIVOT_PPM)
         return -float(np.rad2deg(self._phase + phase)), float(slope / (2 * np.pi) - self._shift_ppm)
+
+    def _straight_drift(self) -> Array:
+        time = np.linspace(*_SEEN, 9)
+        return np.polyfit(time, np.interp(time, self._scan.time, self._drift), 1)
 
     def _turn(self) -> Array:
         angle = 2 * np.pi * self._shift_ppm * self._scan.time - self._phase - self._drift

@@ -24,8 +24,8 @@ from mrsclass.signal_model import Estimate, Problem, descend, nonnegative
 
 # No model is exact: each stretch of this many ppm and this much time is off by this share.
 _STRETCH_PPM, _STRETCH_TIME, _MISFIT = 0.4, 3.0, 0.1
-# The baseline's power over that of the metabolites, which lie above this ppm, and its lifetime.
-_BASELINE, _METABOLITES_PPM, _BASELINE_TIME = 1.5, 2.0, 1.2
+# The baseline's power at two ppm over that of the metabolites, which lie above a third; its life.
+_BASELINE, _METABOLITES_PPM, _BASELINE_TIME = ((1.3, 2.0), (0.2, 1.5)), 2.0, 1.2
 # This share of the largest signal leaks to all frequencies.
 _LEAK = 0.003
 # One shim broadens both, but water relaxes faster than singlets: by this, give or take as much.
@@ -161,13 +161,14 @@ class Likelihood:
 
 def _whitener(model: LesionModel, data: Array, noise: Array) -> Array:
     """The inverse root of the covariance of noise, baseline and misfit."""
-    stretches, nearness, high = _stretches(model)
+    stretches, nearness, high, baseline = _stretches(model)
     time, parts = model.time, ifft(fft(data) * stretches)
+    early = (time > 0.5) & (time < 3)
     covariance = _MISFIT**2 * (parts.T @ parts.conj()) * nearness
-    metabolites = np.mean(np.abs(parts[high].sum(axis=0)[(time > 0.5) & (time < 3)]) ** 2)
+    metabolites = np.abs(parts[high].sum(axis=0)) ** 2 @ (early / max(early.sum(), 1))
+    covariance += metabolites * baseline
     np.einsum("ii->i", covariance)[:] += (
         2 * noise * model.gain.clip(0.1) ** 2
-        + _BASELINE * metabolites * np.exp(-time / _BASELINE_TIME)
         + (_LEAK * np.abs(data).max()) ** 2 * np.exp(-time / 2)
         + 1e-9
     )
@@ -175,8 +176,11 @@ def _whitener(model: LesionModel, data: Array, noise: Array) -> Array:
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)
-def _stretches(model: LesionModel) -> tuple[Array, Array, Array]:
+def _stretches(model: LesionModel) -> tuple[Array, ...]:
     centres = np.arange(0.1, 4.5, _STRETCH_PPM)
     away = ((model.ppm - centres[:, None]) / _STRETCH_PPM).clip(-1, 1)
     nearness = np.exp(-0.5 * ((model.time[:, None] - model.time) / _STRETCH_TIME) ** 2)
-    return np.cos(np.pi / 2 * away) ** 2, nearness, centres > _METABOLITES_PPM
+    power = np.interp(model.ppm, *_BASELINE)
+    humps = ifft(np.diag(power**0.5), norm="ortho") * np.exp(-model.time / _BASELINE_TIME / 2)
+    stretches = np.cos(np.pi / 2 * away) ** 2
+    return stretches, nearness, centres > _METABOLITES_PPM, humps.T @ humps.conj()

@@ -17,7 +17,7 @@ from mrsclass.signal_model.line_shapes import voigt
 # About one sound scan in a hundred exceeds each.
 LIMITS = {
     "lipid out of place": 7.5,
-    "stray singlet": 3.1,
+    "stray singlet": 2.8,
     "broader than water": 0.03,
     "large beside water": 0.011,
     "towering lipid": 1e5,

@@ -61,7 +61,7 @@ def with_lipid_placed(scan: Likelihood, values: Array) -> Array:
     best = np.abs(overlaps).argmax()
     values[LIPID_PHASE] = np.angle(overlaps[best]) - values[PHASE]
     values[LIPID_SHIFT] = model.fat_shifts[best] - values[SHIFT]
-    return values
+    return values.clip(model.low, model.high)
 
 
 def two_copies(scan: Likelihood) -> Array:

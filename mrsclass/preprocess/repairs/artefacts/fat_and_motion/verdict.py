@@ -30,12 +30,12 @@ from mrsclass.signal_model.line_shapes import voigt
 _SOUND, _FOREIGN, _SPLIT = slice(0, 2), slice(2, 4), slice(4, 6)
 # The prior odds against each explanation, with the chance gain of its free parameters.
 _LINE_PRICE, _FOREIGN_PRICE, _SPLIT_PRICE = 16.0, 7.0, 9.0
-# With more evidence than this of a second patch, fat is not removed.
-_SECOND_PATCH = 4.0
+# Fat is removed only with this evidence against a second patch.
+_ONE_PATCH = 3.0
 # A good fit costs no more than this per point. Where the best costs more, all evidence is weaker.
 _GOOD_FIT = 1.7
-# Over the tallest peak: the usual height of outside fat, and the least that matters.
-_USUAL_FAT, _LEAST_FAT = 0.8, 0.4
+# Over the tallest peak: the usual height of outside fat, the least that matters, and a trace.
+_USUAL_FAT, _LEAST_FAT, _TRACE_OF_FAT = 0.8, 0.4, 0.025
 # Noise alone, fitted as metabolites at any phase and place, has up to this energy.
 _NOISE_AS_TISSUE = 25.0
 # A split that changes the unit vector less is no more than a poor shim.
@@ -53,9 +53,13 @@ class Evidence(NamedTuple):
     apart_ppm: float
 
 
-def verdict(fid: Fid, upright: Array) -> Reason | None:
-    """The doubt about a scan, if any, whose FID is `upright`, without water and mended."""
+def verdict(fid: Fid, upright: Array, *, fat: bool = True) -> Reason | None:
+    """The doubt about a scan, if any, whose FID is `upright`, without water and mended.
+
+    Without `fat`, only movement counts.
+    """
     found = evidence(fid, upright)
+    found = found if fat else found._replace(fat=0)
     if found.motion > max(found.fat, 0):
         return Reason("quality.motion", apart_ppm=found.apart_ppm)
     return Reason("quality.outside_fat") if found.fat > 0 else None
@@ -68,20 +72,20 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
     fitted, model = scan.fit(rivals, steps=6), scan.model
     costs = fitted.costs + _LINE_PRICE * np.array([rival.line for rival in rivals])
     patches = _patch_gains(scan, fitted)
-    misfit = _misfit(scan, costs, patches)
+    misfit = max((costs - patches.clip(0)).min() / (_GOOD_FIT * len(model.time)), 1)
     gains, patches = (costs[_SOUND].min() - costs) / misfit, patches / misfit
 
     # Lipid is foreign only if there is enough of it, and something else to be foreign to.
     rest = ifft(fft(fitted.part(~model.lipid)) * ramp(model.ppm, 2.4, 2.9))
     seen = np.linalg.norm(scan.whitened(rest), axis=1) ** 2 - _NOISE_AS_TISSUE
-    much = height(fitted.part(model.lipid)) > _LEAST_FAT * height(scan.data)
+    much = height(fitted.part(model.methylene)) > _LEAST_FAT * height(scan.data)
     foreign = np.where(much, np.minimum(gains + patches.clip(0), seen), -np.inf)[_FOREIGN].max()
     beside = (gains + patches)[_SOUND].max()
     fat = 2 * np.logaddexp((foreign - _FOREIGN_PRICE) / 2, beside / 2)
 
     best = int((costs + [_FOREIGN_PRICE * one.foreign for one in rivals])[: _SPLIT.start].argmin())
     amount = fitted.amplitudes[best] @ (model.areas * model.methylene) / scan.water.amplitude
-    fat += (amount / _NECROSIS) ** 2
+    fat += min(amount / _NECROSIS, 100) ** 2
     if _brain_under_lipid(scan, fitted, best):
         fat = max(fat, 0) + _BRAIN
 
@@ -94,21 +98,11 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
 def could_hide_lipid(fid: Fid, upright: Array) -> bool:
     """Whether the outside fat on a scan could lie on the lipid of a lesion.
 
-    It could not if one patch of fat explains it all, and leaves no room for upright lipid in place.
+    It could not if there is evidence that a single patch explains it all.
     """
     scan = Likelihood(fid, upright)
-    model, start = scan.model, starts.with_lipid_placed(scan, scan.usual)
-    fitted = scan.fit([Rival(start, foreign=True)], steps=10)
-    own = model.own_lipid * model.waves(fitted.values[:, SHIFT])
-    own *= np.exp(1j * fitted.values[0, PHASE]) * height(fitted.part(~model.lipid))
-    slope, curvature = (part.item() for part in scan.probed(fitted, own[None]))
-    most = slope / (curvature + 1) + (max(curvature, 0) + 1) ** -0.5
-    patches = _patch_gains(scan, fitted)
-    return most > _LEAST_FAT or patches[0] > _SECOND_PATCH * _misfit(scan, fitted.costs, patches)
-
-
-def _misfit(scan: Likelihood, costs: Array, patches: Array) -> float:
-    return max((costs - patches.clip(0)).min() / (_GOOD_FIT * len(scan.data)), 1)
+    fitted = scan.fit([Rival(starts.with_lipid_placed(scan, scan.usual), foreign=True)], steps=10)
+    return bool(_patch_gains(scan, fitted)[0] > -_ONE_PATCH)
 
 
 def _rivals(scan: Likelihood) -> list[Rival]:
@@ -130,13 +124,17 @@ def _rivals(scan: Likelihood) -> list[Rival]:
 
 
 def _patch_gains(scan: Likelihood, fitted: Fitted) -> Array:
-    """What each rival gains by a patch of fat, averaged over its size, phase, place and width."""
-    fats = scan.model.fats * np.float32(_USUAL_FAT * height(scan.data))
+    """What each rival gains by a patch of fat of the usual height, rather than by a mere trace.
+
+    Both are averaged over size, phase, place and width.
+    """
+    fats = scan.model.fats * np.float32(height(scan.data))
     slope, curvature = scan.probed(fitted, np.stack([fats, 1j * fats], axis=1))
-    curvature += np.eye(2)
-    gains = np.vecdot(np.linalg.solve(curvature, slope[..., None])[..., 0], slope)
-    gains -= np.linalg.slogdet(curvature)[1]
-    return 2 * (np.logaddexp.reduce(gains / 2, axis=1) - np.log(len(fats)))
+    variances = np.reshape([_USUAL_FAT**2, _TRACE_OF_FAT**2], (2, 1, 1, 1))
+    spread = curvature * variances[..., None] + np.eye(2)
+    gains = np.vecdot(np.linalg.solve(spread, slope[..., None])[..., 0], slope * variances)
+    usual, trace = np.logaddexp.reduce((gains - np.linalg.slogdet(spread)[1]) / 2, axis=-1)
+    return 2 * (usual - trace)
 
 
 def _brain_under_lipid(scan: Likelihood, fitted: Fitted, rival: int) -> bool:
