@@ -24,10 +24,9 @@ from mrsclass.signal_model import Estimate, Problem, descend, nonnegative
 
 # No model is exact: each stretch of this many ppm and this much time is off by this share.
 _STRETCH_PPM, _STRETCH_TIME, _MISFIT = 0.4, 3.0, 0.1
-# The baseline's power at two ppm over that of the metabolites, which lie above a third; its life.
-_BASELINE, _METABOLITES_PPM, _BASELINE_TIME = ((1.3, 2.0), (0.2, 1.5)), 2.0, 1.2
-# This share of the largest signal leaks to all frequencies.
-_LEAK = 0.003
+# SDs by ppm: of the baseline over the metabolites, and of misfit that fades as the lipid does.
+_BASELINE, _LEAK = {1.3: 0.7, 2.0: 1.7}, {2.3: 0.05, 3.0: 0.002}
+_METABOLITES_PPM, _BASELINE_TIME = 2.7, 2.4
 # One shim broadens both, but water relaxes faster than singlets: by this, give or take as much.
 _WATER_BROADER_HZ, _WIDTH_SD_PPM = 1.0, 0.006
 # How far outside fat lies from the tissue's lipid.
@@ -161,26 +160,28 @@ class Likelihood:
 
 def _whitener(model: LesionModel, data: Array, noise: Array) -> Array:
     """The inverse root of the covariance of noise, baseline and misfit."""
-    stretches, nearness, high, baseline = _stretches(model)
-    time, parts = model.time, ifft(fft(data) * stretches)
-    early = (time > 0.5) & (time < 3)
+    stretches, nearness, high, baseline, leak = _tables(model)
+    parts, early = ifft(fft(data) * stretches), (model.time > 0.5) & (model.time < 3)
+    metabolites = np.abs(parts[high].sum(axis=0)) ** 2 @ early / max(early.sum(), 1)
+    lipid = np.maximum.accumulate(np.abs(parts[~high].sum(axis=0))[::-1])[::-1]
     covariance = _MISFIT**2 * (parts.T @ parts.conj()) * nearness
-    metabolites = np.abs(parts[high].sum(axis=0)) ** 2 @ (early / max(early.sum(), 1))
-    covariance += metabolites * baseline
-    np.einsum("ii->i", covariance)[:] += (
-        2 * noise * model.gain.clip(0.1) ** 2
-        + (_LEAK * np.abs(data).max()) ** 2 * np.exp(-time / 2)
-        + 1e-9
-    )
+    covariance += metabolites * baseline + np.outer(lipid, lipid) * leak
+    np.einsum("ii->i", covariance)[:] += 2 * noise * model.gain.clip(0.1) ** 2 + 1e-9
     return (2**0.5 * np.linalg.inv(np.linalg.cholesky(covariance)).T).astype(np.complex64)
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)
-def _stretches(model: LesionModel) -> tuple[Array, ...]:
-    centres = np.arange(0.1, 4.5, _STRETCH_PPM)
+def _tables(model: LesionModel) -> tuple[Array, ...]:
+    def coloured(sds: dict[float, float]) -> Array:
+        rows = ifft(np.diag(np.interp(model.ppm, [*sds], [*sds.values()])), norm="ortho")
+        return rows.T @ rows.conj()
+
+    time, centres = model.time, np.arange(0.1, 4.5, _STRETCH_PPM)
     away = ((model.ppm - centres[:, None]) / _STRETCH_PPM).clip(-1, 1)
-    nearness = np.exp(-0.5 * ((model.time[:, None] - model.time) / _STRETCH_TIME) ** 2)
-    power = np.interp(model.ppm, *_BASELINE)
-    humps = ifft(np.diag(power**0.5), norm="ortho") * np.exp(-model.time / _BASELINE_TIME / 2)
-    stretches = np.cos(np.pi / 2 * away) ** 2
-    return stretches, nearness, centres > _METABOLITES_PPM, humps.T @ humps.conj()
+    return (
+        np.cos(np.pi / 2 * away) ** 2,
+        np.exp(-0.5 * ((time[:, None] - time) / _STRETCH_TIME) ** 2),
+        centres > _METABOLITES_PPM,
+        coloured(_BASELINE) * np.exp(-(time[:, None] + time) / _BASELINE_TIME),
+        coloured(_LEAK),
+    )

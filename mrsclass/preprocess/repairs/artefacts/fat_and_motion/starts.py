@@ -15,6 +15,7 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
     PHASE,
     SHIFT,
     LesionModel,
+    height,
 )
 from mrsclass.signal_model import nonnegative
 
@@ -24,6 +25,8 @@ _APART_PPM = np.array([0.08, 0.11, 0.14, 0.18, 0.22, 0.26, 0.3])
 _LINES_PPM = np.append(np.arange(0.8, 1.23, 0.025), np.arange(1.375, 4, 0.025))
 # From this many times the noise, lipid hides NAA, and only what lies above it places the tissue.
 _HIDING = 200.0
+# The fit of a sound scan follows lipid that is this many times as tall as the rest.
+_DOMINANT = 3.0
 
 
 def missing_line(scan: Likelihood, sound: Fitted) -> tuple[float, float]:
@@ -50,8 +53,14 @@ def apart_from_lipid(scan: Likelihood, sound: Fitted) -> Array:
     rest = ifft(fft(rest * _late(model, 2.0)) * above)
     turns, explained = _placed(model, rest, ifft(spectra[mostly] * above), model.time[None] ** 0)
     best = (explained[0] / (explained.max() + 1e-30) - 0.3 * _SHIFTS_PPM**2).argmax()
-    values[[PHASE, SHIFT]] = np.angle(turns[0, best]), _SHIFTS_PPM[best]
-    return with_lipid_placed(scan, values)
+    placed = np.angle(turns[0, best]), _SHIFTS_PPM[best]
+    if height(sound.part(model.lipid)) < _DOMINANT * height(sound.part(~model.lipid)):
+        values[[PHASE, SHIFT]] = placed
+        return with_lipid_placed(scan, values)
+    values = sound.values[0].copy()
+    values[[LIPID_PHASE, LIPID_SHIFT]] += values[[PHASE, SHIFT]] - placed
+    values[[PHASE, SHIFT]] = placed
+    return values.clip(model.low, model.high)
 
 
 def with_lipid_placed(scan: Likelihood, values: Array) -> Array:

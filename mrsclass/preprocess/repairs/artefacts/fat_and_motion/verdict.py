@@ -9,6 +9,7 @@ import numpy as np
 from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid, Reason
+from mrsclass.preprocess.phasing.match import LIPIDS_BELOW_PPM
 from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion import starts
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import (
@@ -19,6 +20,7 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import (
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
     APART,
     LINE,
+    LINE_PPM,
     PHASE,
     SHIFT,
     WIDTHS,
@@ -112,12 +114,13 @@ def _rivals(scan: Likelihood) -> list[Rival]:
     place, gain = starts.missing_line(scan, sound)
     near[LINE] = apart[LINE] = place
     close[[PHASE, SHIFT, APART]] = near[PHASE], near[SHIFT], 0.1
+    # Fat is not to win merely by standing in for a clear line. A misplaced singlet is none.
     line = gain > 2 * _LINE_PRICE
     return [
         Rival(near),
         Rival(near, line=True),
         Rival(near, foreign=True, line=line),
-        Rival(apart, foreign=True, line=line),
+        Rival(apart, foreign=True, line=line and LINE_PPM - place < LIPIDS_BELOW_PPM),
         Rival(close),
         Rival(starts.two_copies(scan)),
     ]
