@@ -15,12 +15,13 @@ from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.cells import power_of
+from mrsclass.preprocess.repairs.close.fit import SPAN
 from mrsclass.preprocess.repairs.mending import Mending
 from mrsclass.preprocess.repairs.rough.faults import FAT
 from mrsclass.preprocess.repairs.rough.reading import likeliest_reading, plain_reading
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.repairs.symptoms import LEAST_NOISE_SD
-from mrsclass.preprocess.repairs.vector import distance
+from mrsclass.preprocess.repairs.vector import distance, effects_on
 from mrsclass.preprocess.steps.adjustment import turned
 
 # A scan is left alone if repairs would move its unit vector by less than this.
@@ -100,8 +101,14 @@ def is_sound(scan: Phased) -> bool:
     """Whether a close look, straight from the fit of phasing, finds nothing that matters."""
     suspect = scan.suspect()
     mending = Mending(suspect, plain_reading(suspect, scan.matched, scan.row), looks=1)
-    change = distance(mending.data, scan.upright(), suspect.step_time)
-    return change < _LEAST_CHANGE_AT_FIRST and "echo" not in mending.sizes()
+    upright, points = (
+        scan.upright() / scan.scale,
+        min(round(SPAN / suspect.step_time), scan.fid.points),
+    )
+    change = (mending.data - upright)[:points].view(float) @ effects_on(
+        upright, points, suspect.step_time
+    )
+    return bool(np.linalg.norm(change) < _LEAST_CHANGE_AT_FIRST) and "echo" not in mending.sizes()
 
 
 def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]:

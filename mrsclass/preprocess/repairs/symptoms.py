@@ -27,7 +27,7 @@ _LEAST_ENERGY = 150.0
 GRAVE = 2.5
 
 # How many probes each has, and the share of the energy and the multiple of the noise to exceed.
-_PROBES = {"start": (1, 0.0035, 2.5), "drift": (len(_KNOTS), 0.007, 9.0)}
+_PROBES = {"start": (1, 0.0045, 2.8), "drift": (len(_KNOTS), 0.007, 9.0)}
 _MEMBERS = np.eye(len(_PROBES)).repeat([count for count, *_ in _PROBES.values()], axis=0)
 _TOGETHER = _MEMBERS @ _MEMBERS.T
 

@@ -26,6 +26,18 @@ def distance(first: Array, second: Array, step_time: float) -> float:
     return float(np.linalg.norm(both[0] - both[1]))
 
 
+def effects_on(upright: Array, points: int, step_time: float) -> Array:
+    """The matrix by which a change of a FID's first `points`, as reals, moves its unit vector.
+
+    What a new scale, phase or shift would make up for does not count.
+    """
+    index = np.arange(len(upright))
+    turns = vector(np.array([upright, 1j * upright, 1j * index * upright]), step_time)
+    shown = to_vector(points, step_time) / (np.linalg.norm(turns[0]) + 1e-300)
+    turns = np.linalg.qr(turns.T)[0]
+    return shown - shown @ turns @ turns.T
+
+
 def sag(data: Array, model: Array, step_time: float, noise_sd: Array | float) -> Array:
     """The share of the length of upright spectra that lies below zero, beyond the noise.
 

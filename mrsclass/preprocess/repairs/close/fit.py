@@ -18,7 +18,7 @@ from mrsclass.preprocess.repairs.close.early_echo import early_echo
 from mrsclass.preprocess.repairs.close.leftovers import leftovers_of
 from mrsclass.preprocess.repairs.rough.faults import USUAL_START, WIDTH_PPM
 from mrsclass.preprocess.repairs.suspect import Suspect
-from mrsclass.preprocess.repairs.vector import to_vector, vector
+from mrsclass.preprocess.repairs.vector import effects_on
 
 # In 1/ppm: how much of the FID is looked at, and how much of its start may be bad.
 SPAN, LONGEST_GAP = 8.0, 0.8
@@ -137,7 +137,7 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: float, lost: 
     unknowns = np.append(undone.unknowns[:-2] + own @ average.pulled * own_sds, sizes[_FAT])
     unknowns = np.maximum(unknowns, np.append(np.zeros(count), signals.low))
 
-    effects = _effects(scan, dry - baseline - echo, points)
+    effects = effects_on(dry - baseline - echo, points, step_time)
     faults[_FAT] = 0
     late, _, eddy = average.odds.sum(axis=1) @ _HYPOTHESES
     gap = int(average.odds.sum(axis=0)[len(smooth) - 1 :: 2].argmax())
@@ -201,16 +201,3 @@ def _own_sds(scan: Suspect, signals: Array, model: Array) -> Array:
     tissue = fid_model(scan.dictionary, len(model))
     amplitudes = _AMPLITUDE_SD * np.linalg.norm(model) / (np.linalg.norm(signals, axis=1) + 1e-30)
     return np.append(amplitudes, width_priors(tissue, np.array([WIDTH_PPM]))[1][0, :PARAMETERS])
-
-
-def _effects(scan: Suspect, upright: Array, points: int) -> Array:
-    """The matrix by which a change of the first points, as reals, moves the unit vector.
-
-    What a new scale, phase or shift would make up for does not count.
-    """
-    turns = vector(
-        upright * np.array([1 + 0 * scan.time, 1j + 0 * scan.time, 1j * scan.time]), scan.step_time
-    )
-    shown = to_vector(points, scan.step_time) / (np.linalg.norm(turns[0]) + 1e-300)
-    turns = np.linalg.qr(turns.T)[0]
-    return shown - shown @ turns @ turns.T

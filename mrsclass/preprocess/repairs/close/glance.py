@@ -52,8 +52,9 @@ def glance(data: Array, models: Array, step_time: float, noise_sds: Array, water
         scores = left[these] @ shared.scorer
         gains = np.cumsum(scores**2, axis=1) - shared.prices
         scores *= np.arange(len(shared.prices)) <= gains.argmax(axis=1, keepdims=True)
-        gain[these], bad[these] = gains.max(axis=1), _lengths(scores @ shared.of_scores)
-        baseline[these] = _lengths(left[these] @ shared.of_baseline)
+        bent = left[these] @ shared.of_baseline
+        gain[these], baseline[these] = gains.max(axis=1), _lengths(bent)
+        bad[these] = _lengths(bent + scores @ shared.of_scores)
         through[these] = seen[these] @ shared.precision
     slope = np.vecdot(through, left[:, None])
     found = np.linalg.solve(through @ seen.mT + np.eye(len(phases)), slope[:, :, None])

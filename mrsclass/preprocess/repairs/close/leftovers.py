@@ -19,7 +19,7 @@ _LATER_PPM, _TISSUE_PPM = (0.2, 5.6), (0.8, 4.2)
 # Width in ppm, and SD over the signal there, upright and out of phase, and over the mean signal.
 _ON_TISSUE = ((0.07, 0.07, 0.1, 0.084), (0.18, 0.07, 0.11, 0.08), (0.5, 0.1, 0.06, 0.12))
 # From and to in ppm, width, and SD over the whole signal. The first is upright, the rest complex.
-_BROADEST = (2.0, 3.5, 1.8, 0.08)
+_BROADEST = (2.0, 3.5, 1.8, 0.04)
 _ELSEWHERE = (
     (5.5, 8.5, 0.4, 0.02),
     (4.1, 5.7, 0.2, 0.014),
