@@ -7,8 +7,8 @@ from mrsclass.preprocess.hlsvd import hlsvd
 from mrsclass.preprocess.repairs.rough.faults import PIVOT_PPM
 
 _COMPONENTS, _WATER_REACH_PPM = 10, 0.37
-# A component that is wider than this would grow wildly on its way back to the start.
-_WIDEST_PPM = 0.5
+# A wider component is as likely the tissue's, and would grow wildly on its way back to the start.
+_WIDEST_PPM = 0.6
 _REACH = 3
 
 
@@ -23,9 +23,9 @@ class Water:
         poles, amplitudes, signals = hlsvd(data[skip : len(data) - skip], _COMPONENTS)
         off_ppm = -np.angle(poles) / (2 * np.pi * step_time)
         inside = np.minimum(np.abs(off_ppm), np.abs(off_ppm - also_ppm)) < _WATER_REACH_PPM
+        inside &= np.abs(poles) > np.exp(-np.pi * _WIDEST_PPM * step_time)
         self._poles = poles[inside, None]
         self._signals = amplitudes[inside, None] * signals[inside]
-        self._least = np.exp(-np.pi * _WIDEST_PPM * step_time)
 
     def fid(self, earlier: float = 0.0) -> Array:
         """Continued over the skipped points, and as if it had been sampled so many `earlier`."""
@@ -33,8 +33,7 @@ class Water:
         signals, before = self._signals * self._poles**-part, self._skip + int(whole)
         points = signals.shape[1] + 2 * self._skip
         turn = np.exp(1j * np.angle(self._poles))
-        back = turn * np.maximum(np.abs(self._poles), self._least)
-        first = signals[:, :1] * back ** np.arange(-before, 0)
+        first = signals[:, :1] * self._poles ** np.arange(-before, 0)
         last = signals[:, -1:] * turn ** np.arange(1, 2 * self._skip - before + 1)
         return np.hstack([first, signals, last]).sum(axis=0)[max(-before, 0) :][:points]
 

@@ -34,7 +34,7 @@ _SHIFT_SD_PPM, _FAR_PRICE = 0.15, 16.0
 # Only beside singlets of this many times the noise can lipid be said to have a phase of its own.
 _VISIBLE = 15.0
 # Lipid with no singlets beside it, or with a phase of its own, passes for a wrong start.
-_LIPID_START_PRICE = 12.0
+_LIPID_START_PRICE = 20.0
 # Readings further apart than these are different answers.
 _OTHER_START, _OTHER_SHIFT_PPM = 0.07, 0.06
 
