@@ -52,6 +52,7 @@ _LINES = {
     "alanine: unresolved": [(1.47, 0.03, 1.0), (3.21, 0.0, 0.5)],
 }
 _ABSCESS = {"acetate": [(1.91, 0.0, 1.0)], "succinate": [(2.40, 0.0, 1.0), (1.91, 0.0, 0.4)]}
+_AMINO_ACIDS = {"valine": {"Val": 1.0, "Lac": 0.5}, "alanine: abscess": {"Ala": 1.0, "Lac": 0.5}}
 # The basis's lipids as {name: (amount, share of its width)}: mobile lipid can be much sharper.
 # Those at 0.9 and 2 ppm come with the one at 1.3.
 _LIPIDS = {
@@ -95,6 +96,7 @@ class Dictionary:
     names: tuple[str, ...]
     band: Band
     acquisition: Acquisition
+    full: bool
     sharp: Array
     scales: Array
     gram: Array
@@ -109,8 +111,8 @@ class Dictionary:
 
     def fids(self, points: int) -> Array:
         """The signals as the scanner samples them, (signals, points)."""
-        signals = _signals(self.acquisition, np.arange(points) * self.step_time)
-        return np.array([signals[name] for name in self.names])
+        signals = _signals(self.acquisition, np.arange(points) * self.step_time, self.full)
+        return np.array([*signals.values()])
 
     @cached_property
     def singlet_areas(self) -> Array:
@@ -171,7 +173,7 @@ def _lipid_lines(frequency_mhz: float) -> dict[str, list[tuple[float, float, flo
     }
 
 
-def _signals(acquisition: Acquisition, time: Array) -> dict[str, Array]:
+def _signals(acquisition: Acquisition, time: Array, full: bool) -> dict[str, Array]:
     frequency_mhz, sequence = acquisition.frequency_mhz or 0.0, acquisition.sequence or "PRESS"
 
     def mixed(mixtures: dict[str, dict[str, float]], te_ms: float) -> dict[str, Array]:
@@ -189,12 +191,13 @@ def _signals(acquisition: Acquisition, time: Array) -> dict[str, Array]:
         return found | {"lactate: methyl": alone.fids(time / frequency_mhz)[0]}
 
     te_ms = acquisition.te_ms
-    mixtures = {**_METABOLITES, "macromolecules": _MACROMOLECULES, **_BROADEST}
+    mixtures = {**_METABOLITES, "macromolecules": _MACROMOLECULES}
+    mixtures |= _BROADEST | _AMINO_ACIDS if full else {}
     fids = mixed(mixtures, _SHORT_TE_MS if te_ms is None else te_ms)
     if te_ms is None:
         inverted = mixed({name: _METABOLITES[name] for name in _INVERTED}, _INVERTING_TE_MS)
         fids |= {f"{name}: inverted": fid for name, fid in inverted.items()}
-    for name, lines in (_LINES | _ABSCESS | _lipid_lines(frequency_mhz)).items():
+    for name, lines in (_LINES | (_ABSCESS if full else {}) | _lipid_lines(frequency_mhz)).items():
         ppm, width_ppm, area = np.array(lines).T[:, :, None]
         waves = np.exp(2j * np.pi * ppm_to_hz(ppm, 1.0) * time)
         fids[name] = (area * waves * voigt(time, gaussian=width_ppm)).sum(axis=0)
@@ -203,12 +206,7 @@ def _signals(acquisition: Acquisition, time: Array) -> dict[str, Array]:
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)
 def _dictionary(band: Band, acquisition: Acquisition, full: bool) -> Dictionary:
-    fids = _signals(acquisition, np.arange(len(band.window)) * band.step_time)
-    fids = {
-        name: fid
-        for name, fid in fids.items()
-        if full or not (name in _BROADEST or name in _ABSCESS)
-    }
+    fids = _signals(acquisition, np.arange(len(band.window)) * band.step_time, full)
     spectra = band.spectrum(np.array([*fids.values()]))
     sharp = ifft(spectra * fade(band.ppm))
     part = VOIGT_SHARE * WIDTHS_PPM[:, None, None]
@@ -221,4 +219,4 @@ def _dictionary(band: Band, acquisition: Acquisition, full: bool) -> Dictionary:
     whitened = np.linalg.solve(root, signals.conj()).reshape(-1, len(band.time)).T
     unshift = np.exp(2j * np.pi * SHIFTS_PPM[:, None] * band.time)
     single = (array.astype(np.complex64) for array in (whitened, unshift))
-    return Dictionary(tuple(fids), band, acquisition, sharp, scales, gram, root, *single)
+    return Dictionary(tuple(fids), band, acquisition, full, sharp, scales, gram, root, *single)

@@ -32,6 +32,8 @@ _LEAST_CHANGE_AT_FIRST = 0.08
 _MOST_ERROR, _LEAST_MARGIN = 0.2, 2.0
 # Two fits agree within these.
 _SAME_DEG, _SAME_PPM = 30.0, 0.06
+# A scan with this much unexplained may be an abscess, which takes the full dictionary.
+_FULL_FROM = 0.08
 # The length of their signal over that of the macromolecules, in a scan that nulls them.
 _FEW_METABOLITES = 0.4
 # The beat of split lines passes for an echo of up to this height.
@@ -133,7 +135,8 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     mended, unsure = replace(scan.fid, data=mending.data * scan.scale), Reason("quality.ambiguous")
     for full in (False, True):
         (final,) = (again := match([mended], full=full)).matches
-        if abs(final.phase_deg) < _SAME_DEG and abs(final.shift_ppm) < _SAME_PPM:
+        same = abs(final.phase_deg) < _SAME_DEG and abs(final.shift_ppm) < _SAME_PPM
+        if same and (full or final.unexplained < _FULL_FROM):
             break
     else:
         return Examination(placed, doubts=(unsure,)), mended.data
@@ -145,6 +148,8 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     # The stand-in for the vector is blind to a late echo.
     change = distance(data, as_it_is, suspect.step_time) + ("echo" in sizes or "shift_ppm" in sizes)
     if change < LEAST_CHANGE:
+        if full:
+            plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)
         return Examination(plain), as_it_is if foreign or still else None
 
     doubts = [unsure] * (reading.margin < _LEAST_MARGIN)

@@ -47,7 +47,7 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     normal &= (choline < 1.5 * creatine) & (fitted > 4 * noise_sd)
     return {
         "lipid out of place": np.vecdot(moves, slope),
-        "stray singlet": left / (noise_sd + 0.05 * fitted),
+        "stray singlet": left / np.hypot(1.4 * noise_sd, 0.07 * fitted),
         "broader than water": (np.vecdot(decay, fit.values[:, WIDTHS][:, :2]) - 1) / decay[:, 0],
         "large beside water": np.abs(matched.data[:, 1:4]).mean(axis=1) / amplitude,
         "towering lipid": (low_ppm > 0.88) / noise_sd**2,

@@ -31,7 +31,7 @@ from mrsclass.signal_model.line_shapes import voigt
 
 _SOUND, _FOREIGN, _SPLIT = slice(0, 2), slice(2, 4), slice(4, 6)
 # The prior odds against each explanation, with the chance gain of its free parameters.
-_LINE_PRICE, _FOREIGN_PRICE, _SPLIT_PRICE = 16.0, 7.0, 9.0
+_LINE_PRICE, _FOREIGN_PRICE, _SPLIT_PRICE = 16.0, 7.0, 11.0
 # Fat is removed only with this evidence against a second patch.
 _ONE_PATCH = 3.0
 # A good fit costs no more than this per point. Where the best costs more, all evidence is weaker.
@@ -43,7 +43,7 @@ _NOISE_AS_TISSUE = 25.0
 # A split that changes the unit vector less is no more than a poor shim.
 _LEAST_CHANGE = 0.15
 # Over the water's amplitude: the lipid of necrosis, and half the creatine of normal brain.
-_NECROSIS, _LEAST_CREATINE = 0.004, 1.7e-4
+_NECROSIS, _LEAST_CREATINE = 0.005, 1.7e-4
 _SINGLETS_PPM, _VISIBLE, _BRAIN = np.array([3.03, 3.21, 2.01]), 4.5, 20.0
 
 
