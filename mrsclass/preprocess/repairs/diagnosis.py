@@ -27,9 +27,9 @@ from mrsclass.preprocess.steps.adjustment import turned
 # A scan is left alone if repairs would move its unit vector by less than this.
 LEAST_CHANGE = 0.12
 # The same for a first look, which understates a fault that has misled the phasing.
-_LEAST_CHANGE_AT_FIRST = 0.08
+_LEAST_CHANGE_AT_FIRST = 0.06
 # A repair is trusted up to this expected error, and if no other reading comes within this cost.
-_MOST_ERROR, _LEAST_MARGIN = 0.2, 2.0
+_MOST_ERROR, _LEAST_MARGIN = 0.17, 2.0
 # Two fits agree within these.
 _SAME_DEG, _SAME_PPM = 30.0, 0.06
 # A scan with this much unexplained may be an abscess, which takes the full dictionary.
@@ -103,14 +103,11 @@ def is_sound(scan: Phased) -> bool:
     """Whether a close look, straight from the fit of phasing, finds nothing that matters."""
     suspect = scan.suspect()
     mending = Mending(suspect, plain_reading(suspect, scan.matched, scan.row), looks=1)
-    upright, points = (
-        scan.upright() / scan.scale,
-        min(round(SPAN / suspect.step_time), scan.fid.points),
-    )
-    change = (mending.data - upright)[:points].view(float) @ effects_on(
-        upright, points, suspect.step_time
-    )
-    return bool(np.linalg.norm(change) < _LEAST_CHANGE_AT_FIRST) and "echo" not in mending.sizes()
+    upright, step_time = scan.upright() / scan.scale, suspect.step_time
+    points = min(round(SPAN / step_time), len(upright))
+    change = (mending.data - upright)[:points].view(float) @ effects_on(upright, points, step_time)
+    likely = max(mending.last.late, mending.last.eddy) > 0.5 or "echo" in mending.sizes()
+    return bool(not likely and np.linalg.norm(change) < _LEAST_CHANGE_AT_FIRST)
 
 
 def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]:

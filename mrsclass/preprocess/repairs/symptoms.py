@@ -13,7 +13,7 @@ from mrsclass.preprocess.phasing.match import Matched
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, synthesise
 from mrsclass.preprocess.repairs.cells import OVERLAP, power_of, smoothed, to_cells
 from mrsclass.preprocess.repairs.close.glance import glance
-from mrsclass.preprocess.repairs.vector import MOST_SAG, SMOOTH_TIME, sag
+from mrsclass.preprocess.repairs.vector import SMOOTH_TIME, sag
 
 # In 1/ppm: where the line shape is probed, and the blocks in which a late echo is looked for.
 _KNOTS = np.array([1.5, 3.5, 6.0, 9.0, 13.0, 18.0])
@@ -22,9 +22,10 @@ _BLOCK_TIME, _LATE_BLOCK = 4.0, 5
 LEAST_NOISE_SD = 1e-4
 # Over the variance of the noise.
 _LEAST_ENERGY = 150.0
+_MOST_SAG = 0.03
 
 # A symptom is a multiple of its limit. Up to this one, the fit of phasing is still near the truth.
-GRAVE = 2.5
+GRAVE = 1.5
 
 # How many probes each has, and the share of the energy and the multiple of the noise to exceed.
 _PROBES = {"start": (1, 0.0045, 2.8), "drift": (len(_KNOTS), 0.007, 9.0)}
@@ -63,7 +64,7 @@ def symptoms(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     return {
         **{name: 2 * GRAVE * shown for name, shown in grave.items()},
         "lopsided": np.abs(values[:, SKEW]) / 0.8,
-        "echo": np.maximum(_early_echo(matched) / 0.002, _late_echo(matched) / 0.002),
+        "echo": np.maximum(_early_echo(matched) / 0.0015, _late_echo(matched) / 0.002),
         **_baseline(matched, fids, corrected),
         **_probes(matched, corrected),
     }
@@ -124,10 +125,10 @@ def _baseline(matched: Matched, fids: Sequence[Fid], eddy_corrected: Array) -> d
     waters = np.abs(wet - matched.data[:, : len(time)]).max(axis=1) / matched.scales
     seen = glance(starts, models, step_time, sds, waters)
     return {
-        "bad points": np.minimum(seen.bad_points_gain / 7.5, seen.bad_points / 0.1),
-        "fast drift": np.minimum(seen.drift_gain / 5.5, seen.drift / 0.12) * ~eddy_corrected,
+        "bad points": np.minimum(seen.bad_points_gain / 7.5, seen.bad_points / 0.05),
+        "fast drift": np.minimum(seen.drift_gain / 4.5, seen.drift / 0.09) * ~eddy_corrected,
         "baseline": seen.baseline / 0.55,
-        "sag": sag(starts, models, step_time, sds) / MOST_SAG,
+        "sag": sag(starts, models, step_time, sds) / _MOST_SAG,
     }
 
 

@@ -9,8 +9,8 @@ from mrsclass.signal_model.line_shapes import voigt
 
 _PPM = np.linspace(4.1, 0.5, 121)
 _BLUR_PPM, _LAST_TIME = 0.035, 24.0
-# In 1/ppm: what has come by then draws the spectrum at about 0.2 ppm. No sound one sags further.
-SMOOTH_TIME, MOST_SAG = 6.0, 0.04
+# In 1/ppm: what has come by then draws the spectrum at about 0.2 ppm.
+SMOOTH_TIME = 6.0
 
 
 def vector(data: Array, step_time: float) -> Array:
