@@ -197,7 +197,7 @@ def _spins(protons: int) -> Array:
 def _by_mz(protons: int) -> list[Array]:
     """The states of each total Iz, from the lowest up."""
     total = _spins(protons).sum(axis=1)
-    return [np.flatnonzero(total == mz) for mz in np.unique(total)]
+    return [np.flatnonzero(total == mz) for mz in sorted(set(total.tolist()))]
 
 
 @cache
