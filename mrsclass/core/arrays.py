@@ -28,3 +28,9 @@ def frozen(values: ArrayLike, dtype: DTypeLike, name: str) -> Array:
 def all_finite(values: Array) -> bool:
     """Whether there is no NaN and no infinity. A sum of squares shows that soonest."""
     return math.isfinite(np.vdot(values, values).real) or bool(np.isfinite(values).all())
+
+
+def medians(values: Array) -> Array:
+    """Of finite values, along the last axis. NumPy's `median` takes milliseconds to import."""
+    ranked, middle = np.sort(values), values.shape[-1] // 2
+    return (ranked[..., middle] + ranked[..., ~middle]) / 2

@@ -34,6 +34,11 @@ class Listing:
         return [self.path / name for name in self.folders if not name.startswith(".")]
 
     @cached_property
+    def words(self) -> tuple[str, ...]:
+        """Those in the folder's name, less any for water and metabolites."""
+        return naming.parse_folder(self.path.name).words
+
+    @cached_property
     def spellings(self) -> dict[str, str]:
         """The files by their names without letter case."""
         return {name.casefold(): name for name in self.names}
@@ -55,18 +60,19 @@ def listing(folder: Path, *, keep: bool = True) -> Listing:
     try:
         if not keep:
             return _contents(folder)
-        changed = folder.stat().st_mtime_ns
+        name = str(folder)  # Text is compared several times faster than a path.
+        changed = os.stat(name).st_mtime_ns  # noqa: PTH116
         if time.time_ns() - changed < _SETTLED_NS:
-            return _kept(folder, tuple(os.listdir(folder)))  # noqa: PTH208 (names only)
-        return _kept(folder, changed)
+            return _kept(name, tuple(os.listdir(name)))  # noqa: PTH208 (names only)
+        return _kept(name, changed)
     except OSError:
         return Listing(folder)
 
 
 @lru_cache(maxsize=256)
-def _kept(folder: Path, state: tuple[str, ...] | int) -> Listing:
+def _kept(folder: str, state: tuple[str, ...] | int) -> Listing:
     """One listing for as long as the folder's `state`, its names or time of change, lasts."""
-    return _contents(folder)
+    return _contents(Path(folder))
 
 
 def _contents(folder: Path) -> Listing:

@@ -138,7 +138,7 @@ def look_at(path: Path, given: HeaderDefaults) -> Entry | None:
     fid = record.fid
     with np.errstate(all="ignore"):
         dominance = water_dominance(fid.data, fid.dwell_s, fid.frequency_mhz)
-        strength = float(level(fid.data).sum()) * fid.points / fid.data.size
+        strength = float(levels.mean() if (levels := level(fid.data)).ndim else levels)
     return Entry(
         shown,
         (path,),

@@ -81,8 +81,8 @@ def _in_circles(entry: Entry, places: list[Listing], given: HeaderDefaults) -> I
 
 def _related(contents: Listing) -> list[Listing]:
     """A folder with all that have its `Entry.home`."""
-    top = contents if naming.parse_folder(contents.path.name).words else listing(contents.parent)
-    beside = listing(top.parent).folders_by_words.get(naming.parse_folder(top.path.name).words, [])
+    top = contents if contents.words else listing(contents.parent)
+    beside = listing(top.parent).folders_by_words.get(top.words, [])
     outer = [top, *(listing(place) for place in beside if place.name != top.path.name)]
     return outer + [listing(place) for it in outer for place in it.folders_by_words.get((), [])]
 

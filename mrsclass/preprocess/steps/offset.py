@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mrsclass.core.arrays import medians
 from mrsclass.preprocess.regions import Regions, within
 from mrsclass.preprocess.registry import Changes, Stage, step
 from mrsclass.preprocess.stack import Change, SpectrumStack
@@ -26,7 +27,7 @@ def remove_offset(
     if quiet.sum() * (ppm[0] - ppm[1]) >= LEAST_PPM:
         offsets, source = values[:, quiet].mean(axis=1), "the given regions"
     elif (quiet := ~within(ppm, SIGNAL_PPM)).any():
-        offsets, source = np.median(values.real[:, quiet], axis=1), "other noise"
+        offsets, source = medians(values.real[:, quiet]), "other noise"
     else:
         offsets, source = np.zeros(len(values)), "nothing"
     return [Change(values=row, found={"measured_on": source}) for row in values - offsets[:, None]]

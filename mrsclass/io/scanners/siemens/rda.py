@@ -59,11 +59,10 @@ def origin_of(path: Path) -> origin.Origin:
 
 def _header(head: bytes) -> tuple[dict[str, str], int]:
     """The values at the start of a file, and where the samples begin."""
-    text, found, rest = head.partition(_END)
-    if not found:
+    if (end := head.find(_END)) < 0:
         raise rec.fault("lacks", part="end of its RDA header")
-    start = len(text) + len(_END) + (1 if rest.startswith(b"\n") else 2)
-    return rec.fields(text.decode("latin-1"), ":"), start
+    start = end + len(_END) + (1 if head.startswith(b"\n", end + len(_END)) else 2)
+    return rec.fields(head[:end].decode("latin-1"), ":"), start
 
 
 def _voxel(header: dict[str, str]) -> geometry.Geometry:

@@ -7,6 +7,7 @@ from numpy.fft import fft, fftfreq, ifft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mrsclass.core import Array, hz_to_ppm
+from mrsclass.core.arrays import medians
 from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.registry import Changes, step
 from mrsclass.preprocess.stack import Change, FidStack
@@ -72,9 +73,7 @@ def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[i
     blocks = power.reshape(len(data), -1, _BLOCK)
     # The noise of an apodized FID fades, and the first blocks are faded here.
     levels = np.sort(blocks, axis=-1)[:, :, _BLOCK // 2]
-    first = np.sort(levels[:, :16])  # NumPy's median takes milliseconds to import.
-    middle = first.shape[1] // 2
-    levels = np.maximum(levels, (first[:, middle, None] + first[:, ~middle, None]) / 2)
+    levels = np.maximum(levels, medians(levels[:, :16])[:, None])
     limits = np.maximum(_SIGNIFICANT * levels, (least[:, None] * (quiet.sum() / len(quiet))) ** 2)
     # A bad start rings on a little, and is mended elsewhere.
     start, edge = onset[: len(onset) // 2].searchsorted((0.2, 0.9)).tolist()
