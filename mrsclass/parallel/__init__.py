@@ -306,7 +306,7 @@ def _follow(parent: int) -> None:
 def tune_memory() -> None:
     """Spare a process of our own the tenth of its time that goes into managing memory."""
     # Look for cyclic garbage seldom, and not at all on leaving.
-    gc.set_threshold(10_000)
+    gc.set_threshold(10_000, 50)
     atexit.register(gc.freeze)
     keep_freed_memory()
 
