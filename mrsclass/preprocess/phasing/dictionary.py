@@ -52,7 +52,10 @@ _LINES = {
     "alanine: unresolved": [(1.47, 0.03, 1.0), (3.21, 0.0, 0.5)],
 }
 _ABSCESS = {"acetate": [(1.91, 0.0, 1.0)], "succinate": [(2.40, 0.0, 1.0), (1.91, 0.0, 0.4)]}
-_AMINO_ACIDS = {"valine": {"Val": 1.0, "Lac": 0.5}, "alanine: abscess": {"Ala": 1.0, "Lac": 0.5}}
+_AMINO_ACIDS = {
+    "lactate: with valine": {"Val": 1.0, "Ala": 0.5, "Lac": 0.5, "Ace": 0.3},
+    "alanine: abscess": {"Ala": 1.0, "Lac": 0.5},
+}
 # The basis's lipids as {name: (amount, share of its width)}: mobile lipid can be much sharper.
 # Those at 0.9 and 2 ppm come with the one at 1.3.
 _LIPIDS = {

@@ -21,7 +21,7 @@ PHASE, SHIFT, WIDTHS, LIPID_PHASE, LIPID_SHIFT, LINE, SHARE, APART, TURN = (
 )
 # Where a line that is in no basis stands before `LINE` moves it.
 LINE_PPM = 2.5
-_LAST_TIME, _DOUBLET_HZ = 20.0, 6.8
+_LAST_TIME, _DOUBLET_HZ = 16.0, 6.8
 # An abscess has these without the choline that the dictionary adds to them.
 _AMINO_ACIDS = ("Val", "Ala", "Gly", "Lac")
 # Each is (ppm, Gaussian width in ppm).

@@ -45,7 +45,6 @@ _BRAIN = {
     "alanine": (0.02, 0.04),
     "acetate": (0.0, 0.05),
     "succinate": (0.0, 0.05),
-    "valine": (0.0, 0.01),
     "lipid": (0.0, 0.03),
     "macromolecules": (0.8, 0.25),
 }

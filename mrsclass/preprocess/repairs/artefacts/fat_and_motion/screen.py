@@ -16,13 +16,21 @@ from mrsclass.signal_model.line_shapes import voigt
 
 # About one sound scan in a hundred exceeds each.
 LIMITS = {
-    "lipid out of place": 7.5,
-    "stray singlet": 2.8,
-    "broader than water": 0.03,
-    "large beside water": 0.011,
-    "towering lipid": 1e5,
-    "lipid beside normal singlets": 0.15,
+    "lipid out of place": 30.0,
+    "stray singlet": 2.65,
+    "stray line among lipids": 5.5,
+    "broader than water": 0.038,
+    "large beside water": 0.016,
+    "lipid towering over singlets": 3e5,
+    "lipid beside normal singlets": 0.2,
 }
+# Where sharp lines are looked for, from which times on, and how wide they are.
+_SINGLETS_PPM, _LIPIDS_PPM = np.linspace(2.7, 3.7, 40), np.linspace(0.7, 1.8, 40)
+_LOOKS = (
+    (_SINGLETS_PPM, (1.5, 5), 0.05),
+    (_SINGLETS_PPM, (4, 8), 0.03),
+    (_LIPIDS_PPM, (4, 8), 0.03),
+)
 
 
 def screen(matched: Matched, fids: Sequence[Fid]) -> Array:
@@ -32,34 +40,40 @@ def screen(matched: Matched, fids: Sequence[Fid]) -> Array:
 
 def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     """The size of each sign in each scan."""
-    fit, dictionary, noise_sd = matched.fit, matched.dictionary, np.sqrt(matched.noise) + 1e-30
-    by_place, sharp_lines = _tables(dictionary.band)
+    fit, dictionary, noise = matched.fit, matched.dictionary, matched.noise + 1e-30
+    by_place, filters = _tables(dictionary.band)
     lipid = fit.parts[:, dictionary.among("lipid")].sum(axis=1)
     slope, curvature = fit.probed(lipid[:, None] * by_place)
     moves = np.linalg.solve(curvature + np.eye(len(by_place)), slope[:, :, None])[:, :, 0]
-    left, fitted = np.abs(np.array([fit.residual, fit.parts.sum(axis=1)]) @ sharp_lines).max(-1)
+    # Phasing counts all misfit as noise, even that which the fat itself leaves.
+    misplaced = np.vecdot(moves, slope) / (0.15 + 0.85 * noise / matched.variance)
 
+    lines = np.abs(np.array([fit.residual, fit.parts.sum(axis=1)]) @ filters)
+    left, fitted = lines.reshape(2, len(fids), len(_LOOKS), -1).max(-1) / noise[:, None] ** 0.5
+    stray = left / np.hypot(1.4, 0.07 * fitted)
+    creatine, choline, naa = dictionary.singlet_areas @ fit.amplitudes.T
+    low_ppm = np.array([one.low_ppm for one in matched.matches]) * (fitted[:, 0] > 4)
+    normal = (naa > np.maximum(0.6 * creatine, choline)) | (low_ppm > 0.95)
     amplitude, lifetime = np.transpose([Water.of(fid) for fid in fids])
     decay = decay_per_width(lifetime)
-    creatine, choline, naa = dictionary.singlet_areas @ fit.amplitudes.T
-    low_ppm = np.array([one.low_ppm for one in matched.matches])
-    normal = (naa > np.maximum(0.6 * creatine, choline)) | (low_ppm > 0.95)
-    normal &= (choline < 1.5 * creatine) & (fitted > 4 * noise_sd)
     return {
-        "lipid out of place": np.vecdot(moves, slope),
-        "stray singlet": left / np.hypot(1.4 * noise_sd, 0.07 * fitted),
+        "lipid out of place": misplaced,
+        "stray singlet": stray[:, :2].max(axis=1),
+        "stray line among lipids": stray[:, 2],
         "broader than water": (np.vecdot(decay, fit.values[:, WIDTHS][:, :2]) - 1) / decay[:, 0],
         "large beside water": np.abs(matched.data[:, 1:4]).mean(axis=1) / amplitude,
-        "towering lipid": (low_ppm > 0.88) / noise_sd**2,
-        "lipid beside normal singlets": normal * low_ppm,
+        "lipid towering over singlets": (low_ppm > 0.88) / noise,
+        "lipid beside normal singlets": low_ppm * (normal & (choline < 1.5 * creatine)),
     }
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)
 def _tables(band: Band) -> tuple[Array, Array]:
-    """The derivatives by phase and shift, and filters of unit noise for singlets near 3 ppm."""
-    time = band.time
-    late = ramp(time, 1.5, 5) * voigt(time, lorentzian=0.05)
-    waves = np.exp(2j * np.pi * np.outer(time, np.arange(2.7, 3.7, 0.025) - band.ppm[0]))
-    filters = waves * late[:, None] / (np.linalg.norm(late * band.gain) + 1e-30)
-    return np.array([1j * time**0, 0.5j * time], np.complex64), filters.astype(np.complex64)
+    """The derivatives by phase and shift, and the filters of `_LOOKS`, each of unit noise."""
+    time, filters = band.time[:, None], []
+    for ppm, onset, width_ppm in _LOOKS:
+        late = ramp(time, *onset) * voigt(time, lorentzian=width_ppm)
+        late /= np.linalg.norm(late[:, 0] * band.gain) + 1e-30
+        filters.append(late * np.exp(2j * np.pi * time * (ppm - band.ppm[0])))
+    by_place = np.array([1j * band.time**0, 0.5j * band.time])
+    return by_place.astype(np.complex64), np.hstack(filters).astype(np.complex64)

@@ -29,11 +29,12 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
 from mrsclass.signal_model import Estimate
 from mrsclass.signal_model.line_shapes import voigt
 
+_FIRST_STEPS, _STEPS = 2, 4
 _SOUND, _FOREIGN, _SPLIT = slice(0, 2), slice(2, 4), slice(4, 6)
 # The prior odds against each explanation, with the chance gain of its free parameters.
 _LINE_PRICE, _FOREIGN_PRICE, _SPLIT_PRICE = 16.0, 7.0, 11.0
 # Fat is removed only with this evidence against a second patch.
-_ONE_PATCH = 3.0
+_ONE_PATCH = 2.5
 # A good fit costs no more than this per point. Where the best costs more, all evidence is weaker.
 _GOOD_FIT = 1.7
 # Over the tallest peak: the usual height of outside fat, the least that matters, and a trace.
@@ -71,7 +72,7 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
     """Fit the scan as sound, with all its lipid foreign, and as two copies; then add more fat."""
     scan = Likelihood(fid, upright)
     rivals = _rivals(scan)
-    fitted, model = scan.fit(rivals, steps=6), scan.model
+    fitted, model = scan.fit(rivals, steps=_STEPS), scan.model
     costs = fitted.costs + _LINE_PRICE * np.array([rival.line for rival in rivals])
     patches = _patch_gains(scan, fitted)
     misfit = max((costs - patches.clip(0)).min() / (_GOOD_FIT * len(model.time)), 1)
@@ -109,7 +110,7 @@ def could_hide_lipid(fid: Fid, upright: Array) -> bool:
 
 def _rivals(scan: Likelihood) -> list[Rival]:
     """Two of each kind: near the fit of a sound scan, and where a search of their own leads."""
-    sound = scan.fit([Rival(scan.usual)], steps=3)
+    sound = scan.fit([Rival(scan.usual)], steps=_FIRST_STEPS)
     near, apart, close = sound.values[0], starts.apart_from_lipid(scan, sound), scan.usual.copy()
     place, gain = starts.missing_line(scan, sound)
     near[LINE] = apart[LINE] = place
