@@ -197,7 +197,7 @@ def forks(monkeypatch):
 def test_a_fork_shares_the_work_and_keeps_its_order(forks, tmp_path):
     items, processes = zip(*forks.map(meeting(tmp_path), range(6)), strict=True)
     assert items == tuple(range(6))
-    assert len(set(processes)) == 2
+    assert len(set(processes) - {os.getpid()}) == 1
 
 
 @pytest.mark.parametrize("fault", [lambda: os._exit(1), lambda: 1 / 0])
