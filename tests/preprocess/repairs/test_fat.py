@@ -98,3 +98,28 @@ def test_a_sharp_line_among_the_lipids_is_not_removed(ppm):
     time = brain.time_s * brain.frequency_mhz
     line = np.exp((2j * np.pi * (4.7 - ppm) - 0.2) * time) * np.abs(brain.data[20:40]).mean()
     assert "repaired_fat" not in mc.process(replace(brain, data=brain.data + line)).quality
+
+
+@pytest.mark.parametrize(("phase_deg", "off_ppm"), [(100, 0.12), (180, -0.1), (270, 0.1)])
+def test_a_lesion_with_normal_singlets_does_not_lose_its_lipid(phase_deg, off_ppm):
+    lesion = scan("normal", Lip13a=30, Lip13b=15, Lip09=8)
+    assert codes(mc.process(under_fat(lesion, 2, phase_deg, off_ppm))) == ["quality.outside_fat"]
+
+
+@pytest.mark.parametrize(("phase_deg", "off_ppm"), [(90, 0), (0, 0.15), (200, -0.1)])
+def test_a_little_fat_is_told_from_the_lipid_that_a_tumour_has_beside_it(phase_deg, off_ppm):
+    tumour = scan("GBM", snr=50, water=True)
+    assert mc.process(tumour).status == "ok"
+    assert codes(mc.process(under_fat(tumour, 0.7, phase_deg, off_ppm))) == ["quality.outside_fat"]
+
+
+@pytest.mark.parametrize("te_ms", [135, None])
+def test_inverted_lactate_that_is_one_line_is_no_fat(make, te_ms):
+    peaks = {3.21: 5, 3.03: 2.5, 2.01: 2, 1.33: -8}
+    assert mc.process(make.lines(peaks, snr=80, te_ms=te_ms)).status == "ok"
+
+
+@pytest.mark.parametrize("lipid", [0, 20])
+def test_an_abscess_is_ok(lipid):
+    pus = {"Ace": 8, "Lac": 10, "Suc": 2, "Ala": 3, "Val": 4}
+    assert mc.process(scan(pus, Lip13a=lipid, Lip09=lipid / 2)).status == "ok"

@@ -28,3 +28,13 @@ def test_broad_lines_are_put_down_to_the_shim(label):
     codes = [reason.code for reason in mc.process(scan(label, lorentzian_hz=14)).reasons]
     assert "quality.poor_shim" in codes
     assert "quality.motion" not in codes
+
+
+def test_the_water_shows_that_the_lipid_of_necrosis_is_split():
+    necrosis = {"Lip13a": 40, "Lip13b": 80, "Lip09": 25, "PCh": 1.5}
+    fid = make_scan(necrosis, None, Distortions(snr=60), seed=4)
+    moved = replace(fid, data=fid.data * np.cos(np.pi * 9 * fid.time_s))
+    assert [[r.code for r in s.reasons] for s in mc.process([fid, moved])] == [
+        [],
+        ["quality.motion"],
+    ]

@@ -24,11 +24,13 @@ LINE_PPM = 2.5
 _LAST_TIME, _DOUBLET_HZ = 16.0, 6.8
 # An abscess has these without the choline that the dictionary adds to them.
 _AMINO_ACIDS = ("Val", "Ala", "Gly", "Lac")
+# Lactate can lie this high and be unresolved, and from this echo time on it can be inverted.
+_LACTATE_PPM, _INVERTING_TE_MS = 1.335, 90.0
 # Each is (ppm, Gaussian width in ppm).
 _METHYLENE = ((1.29, 0.03), (1.278, 0.09), (1.302, 0.09), (1.278, 0.16), (1.302, 0.16))
 _OTHER_LIPID = (
     *((0.9, 0.06), (0.9, 0.16), (1.6, 0.1), (2.03, 0.08)),
-    *((2.06, 0.2), (2.25, 0.1), (2.78, 0.1)),
+    *((2.1, 0.25), (2.25, 0.1), (2.78, 0.1), (2.8, 0.2)),
 )
 _MACROMOLECULE = (3.0, 0.2)
 # Outside fat: the areas of its lines, its widths, and how far off it can lie.
@@ -72,15 +74,17 @@ class LesionModel(SignalModel):
             names=_AMINO_ACIDS,
             bandwidth_hz=basis.BANDWIDTH_HZ,
         )
+        doublet = np.cos(np.pi * _DOUBLET_HZ * sampled / mhz)
+        lactate = [line(_LACTATE_PPM) * doublet]
+        if not 0 < (scanner.te_ms or 0) < _INVERTING_TE_MS:
+            lactate += [-lactate[0], -line(_LACTATE_PPM), -line(_LACTATE_PPM - 0.025)]
         known = ~dictionary.among("lipid")
         groups = {
             "known": dictionary.sharp[known, : len(time)],
-            "other": banded(*acids.fids(sampled / mhz), line(*_MACROMOLECULE)),
+            "other": banded(*acids.fids(sampled / mhz), line(*_MACROMOLECULE), *lactate),
             "methylene": banded(*(line(*one) for one in _METHYLENE)),
             "lipid": banded(*(line(*one) for one in _OTHER_LIPID)),
-            "line": banded(
-                line(LINE_PPM), line(LINE_PPM) * np.cos(np.pi * _DOUBLET_HZ * sampled / mhz)
-            ),
+            "line": banded(line(LINE_PPM), line(LINE_PPM) * doublet),
         }
         signals = np.vstack([*groups.values()])
         group = np.repeat([*groups], [*map(len, groups.values())])

@@ -17,8 +17,8 @@ from mrsclass.signal_model.line_shapes import voigt
 # About one sound scan in a hundred exceeds each.
 LIMITS = {
     "lipid out of place": 30.0,
-    "stray singlet": 2.65,
-    "stray line among lipids": 5.5,
+    "stray singlet": 3.9,
+    "stray line among lipids": 4.5,
     "broader than water": 0.038,
     "large beside water": 0.016,
     "lipid towering over singlets": 3e5,
@@ -29,8 +29,11 @@ _SINGLETS_PPM, _LIPIDS_PPM = np.linspace(2.7, 3.7, 40), np.linspace(0.7, 1.8, 40
 _LOOKS = (
     (_SINGLETS_PPM, (1.5, 5), 0.05),
     (_SINGLETS_PPM, (4, 8), 0.03),
+    (_LIPIDS_PPM, (0.5, 2), 0.1),
     (_LIPIDS_PPM, (4, 8), 0.03),
 )
+# The share of the tallest line there that a sound scan leaves, in each look.
+_MISFITS = np.array([0.04, 0.04, 0.07, 0.07])
 
 
 def screen(matched: Matched, fids: Sequence[Fid]) -> Array:
@@ -50,16 +53,16 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
 
     lines = np.abs(np.array([fit.residual, fit.parts.sum(axis=1)]) @ filters)
     left, fitted = lines.reshape(2, len(fids), len(_LOOKS), -1).max(-1) / noise[:, None] ** 0.5
-    stray = left / np.hypot(1.4, 0.07 * fitted)
+    stray = left / np.hypot(1.4, _MISFITS * fitted)
     creatine, choline, naa = dictionary.singlet_areas @ fit.amplitudes.T
     low_ppm = np.array([one.low_ppm for one in matched.matches]) * (fitted[:, 0] > 4)
-    normal = (naa > np.maximum(0.6 * creatine, choline)) | (low_ppm > 0.95)
+    normal = (naa > np.maximum(0.4 * creatine, choline)) | (low_ppm > 0.95)
     amplitude, lifetime = np.transpose([Water.of(fid) for fid in fids])
     decay = decay_per_width(lifetime)
     return {
         "lipid out of place": misplaced,
         "stray singlet": stray[:, :2].max(axis=1),
-        "stray line among lipids": stray[:, 2],
+        "stray line among lipids": stray[:, 2:].max(axis=1),
         "broader than water": (np.vecdot(decay, fit.values[:, WIDTHS][:, :2]) - 1) / decay[:, 0],
         "large beside water": np.abs(matched.data[:, 1:4]).mean(axis=1) / amplitude,
         "lipid towering over singlets": (low_ppm > 0.88) / noise,

@@ -29,7 +29,6 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
 from mrsclass.signal_model import Estimate
 from mrsclass.signal_model.line_shapes import voigt
 
-_FIRST_STEPS, _STEPS = 2, 4
 _SOUND, _FOREIGN, _SPLIT = slice(0, 2), slice(2, 4), slice(4, 6)
 # The prior odds against each explanation, with the chance gain of its free parameters.
 _LINE_PRICE, _FOREIGN_PRICE, _SPLIT_PRICE = 16.0, 7.0, 11.0
@@ -45,7 +44,7 @@ _NOISE_AS_TISSUE = 25.0
 _LEAST_CHANGE = 0.15
 # Over the water's amplitude: the lipid of necrosis, and half the creatine of normal brain.
 _NECROSIS, _LEAST_CREATINE = 0.005, 1.7e-4
-_SINGLETS_PPM, _VISIBLE, _BRAIN = np.array([3.03, 3.21, 2.01]), 4.5, 20.0
+_SINGLETS_PPM, _VISIBLE, _BRAIN = np.array([3.03, 3.21, 2.01]), 6.5, 20.0
 
 
 class Evidence(NamedTuple):
@@ -71,11 +70,12 @@ def verdict(fid: Fid, upright: Array, *, fat: bool = True) -> Reason | None:
 def evidence(fid: Fid, upright: Array) -> Evidence:
     """Fit the scan as sound, with all its lipid foreign, and as two copies; then add more fat."""
     scan = Likelihood(fid, upright)
-    rivals = _rivals(scan)
-    fitted, model = scan.fit(rivals, steps=_STEPS), scan.model
+    sound, model = scan.fit([Rival(scan.usual)], steps=2), scan.model
+    rivals, good = _rivals(scan, sound), _GOOD_FIT * len(model.time)
+    fitted = scan.fit(rivals, steps=4 if sound.costs[0] < 1.5 * good else 12)
     costs = fitted.costs + _LINE_PRICE * np.array([rival.line for rival in rivals])
     patches = _patch_gains(scan, fitted)
-    misfit = max((costs - patches.clip(0)).min() / (_GOOD_FIT * len(model.time)), 1)
+    misfit = max((costs - patches.clip(0)).min() / good, 1)
     gains, patches = (costs[_SOUND].min() - costs) / misfit, patches / misfit
 
     # Lipid is foreign only if there is enough of it, and something else to be foreign to.
@@ -108,9 +108,8 @@ def could_hide_lipid(fid: Fid, upright: Array) -> bool:
     return bool(_patch_gains(scan, fitted)[0] > -_ONE_PATCH)
 
 
-def _rivals(scan: Likelihood) -> list[Rival]:
+def _rivals(scan: Likelihood, sound: Fitted) -> list[Rival]:
     """Two of each kind: near the fit of a sound scan, and where a search of their own leads."""
-    sound = scan.fit([Rival(scan.usual)], steps=_FIRST_STEPS)
     near, apart, close = sound.values[0], starts.apart_from_lipid(scan, sound), scan.usual.copy()
     place, gain = starts.missing_line(scan, sound)
     near[LINE] = apart[LINE] = place
@@ -154,13 +153,12 @@ def _brain_under_lipid(scan: Likelihood, fitted: Fitted, rival: int) -> bool:
     naa += np.abs(lines[2] @ lipid) / 2  # A line of lipid lies on it.
     noise = np.sqrt(scan.noise) * np.linalg.norm(late * model.gain)
     unit = late @ np.abs(model.signals[model.line][0] * shape) / model.areas[model.line][0]
-    least = max(
-        _VISIBLE * noise, _LEAST_CREATINE * unit * np.nan_to_num(scan.water.amplitude, posinf=0)
-    )
+    least = _LEAST_CREATINE * unit * np.nan_to_num(scan.water.amplitude, posinf=0)
     return bool(
         height(methylene) > _LEAST_FAT * height(scan.data - lipid)
+        and creatine + choline > _VISIBLE * noise
         and creatine > max(least, choline / 1.5)
-        and naa > max(0.85 * creatine, 1.3 * choline)
+        and naa > max(0.5 * creatine, 1.2 * choline)
     )
 
 
