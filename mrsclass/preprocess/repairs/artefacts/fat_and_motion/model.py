@@ -51,6 +51,8 @@ class LesionModel(SignalModel):
         A lone line's amplitude in the scanner's FID, per unit of its amplitude here.
     fats, fat_shifts : (fats, points), (fats,)
         Patches of outside fat, each with a spectrum of unit height, and their shifts.
+    own_lipid : (points,)
+        The one of them that is most like a lesion's lipid.
     """
 
     def __init__(self, dictionary: Dictionary) -> None:
@@ -133,6 +135,7 @@ class LesionModel(SignalModel):
         fats = fats * self.waves(self.fat_shifts)
         fats *= voigt(time, lorentzian=0.7 * widths[:, None], gaussian=0.5 * widths[:, None])
         self.fats = (fats / height(fats)[:, None].clip(1e-30)).astype(np.complex64)
+        self.own_lipid = self.fats[np.hypot(self.fat_shifts, widths - _FAT_WIDTHS_PPM[1]).argmin()]
 
     def waves(self, shifts_ppm: Array) -> Array:
         """The factors that move a signal down by each shift, (shifts, points)."""

@@ -32,8 +32,8 @@ from mrsclass.signal_model.line_shapes import voigt
 _SOUND, _FOREIGN, _SPLIT = slice(0, 2), slice(2, 4), slice(4, 6)
 # The prior odds against each explanation, with the chance gain of its free parameters.
 _LINE_PRICE, _FOREIGN_PRICE, _SPLIT_PRICE = 16.0, 7.0, 11.0
-# Fat is removed only with this evidence against a second patch.
-_ONE_PATCH = 2.5
+# Fat stays if there is this evidence of a second patch, or own lipid this tall over the rest.
+_SECOND_PATCH, _OWN_LIPID = 3.0, 0.15
 # A good fit costs no more than this per point. Where the best costs more, all evidence is weaker.
 _GOOD_FIT = 1.7
 # Over the tallest peak: the usual height of outside fat, the least that matters, and a trace.
@@ -101,11 +101,15 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
 def could_hide_lipid(fid: Fid, upright: Array) -> bool:
     """Whether the outside fat on a scan could lie on the lipid of a lesion.
 
-    It could not if there is evidence that a single patch explains it all.
+    It could unless one patch explains it all, and leaves no sign of upright lipid in its place.
     """
     scan = Likelihood(fid, upright)
-    fitted = scan.fit([Rival(starts.with_lipid_placed(scan, scan.usual), foreign=True)], steps=10)
-    return bool(_patch_gains(scan, fitted)[0] > -_ONE_PATCH)
+    model, start = scan.model, starts.with_lipid_placed(scan, scan.usual)
+    fitted = scan.fit([Rival(start, foreign=True)], steps=12)
+    own = model.own_lipid * model.waves(fitted.values[:, SHIFT])
+    own *= np.exp(1j * fitted.values[0, PHASE]) * height(fitted.part(~model.lipid))
+    slope, curvature = (part.item() for part in scan.probed(fitted, own[None]))
+    return bool(slope > _OWN_LIPID * (curvature + 1) or _patch_gains(scan, fitted) > _SECOND_PATCH)
 
 
 def _rivals(scan: Likelihood, sound: Fitted) -> list[Rival]:
