@@ -88,6 +88,7 @@ def _assessed(
             *_poor_quality(quality, best, limits, fid.finding(Unrepaired) is not None),
             *(_ambiguous(best) if automatic else _contradicted(fid, best)),
         ]
+        or [Reason("quality.lost_start")] * examined.uncertain
     )
     missing = [] if automatic or best.ambiguous else [MissingShift(best.shift_ppm)]
     return Change(quality={**fid.quality, **quality}, reasons=reasons, findings=missing)

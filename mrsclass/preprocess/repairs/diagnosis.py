@@ -63,12 +63,15 @@ class Examination(PhaseFinding):
         One that is called for and has not been made yet.
     doubts
         What no repair mends.
+    uncertain
+        Whether the repair may leave the vector far off. Whatever else is wrong causes that too.
     """
 
     match: TissueMatch
     eddy_undone: bool = False
     repair: Repair | None = field(default=None, repr=False)
     doubts: tuple[Reason, ...] = ()
+    uncertain: bool = False
 
 
 class Phased(NamedTuple):
@@ -149,9 +152,7 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)
         return Examination(plain), as_it_is if foreign or still else None
 
-    doubts = [unsure] * (reading.margin < _LEAST_MARGIN)
-    if mending.last.error > _MOST_ERROR:
-        doubts.append(Reason("quality.lost_start"))
+    doubts = (unsure,) if reading.margin < _LEAST_MARGIN else ()
     phase_deg = _wrapped(phase_deg + final.phase_deg)
     final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
     water_height = float(np.abs(fft(mending.water)).max() * scan.scale)
@@ -159,7 +160,9 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     bent = distance(data, turned(scan.fid, final.phase_deg, final.shift_ppm), suspect.step_time)
     sizes = sizes or ({"baseline": bent} if bent > LEAST_CHANGE else {})
     repair = Repair(data, sizes, water_height) if sizes else None
-    return Examination(final, repair=repair, doubts=(*doubts,)), data if still or doubts else None
+    uncertain = mending.last.error > _MOST_ERROR
+    found = Examination(final, repair=repair, doubts=doubts, uncertain=uncertain)
+    return found, data if still or doubts or uncertain else None
 
 
 def _lacks_metabolites(scan: Suspect, unknowns: Array) -> bool:

@@ -6,7 +6,7 @@ from numpy.fft import fft
 from mrsclass.core import Array, hz_to_ppm
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, synthesise, tissue_courses
 from mrsclass.preprocess.repairs.artefacts.echoes import echoes_in
-from mrsclass.preprocess.repairs.artefacts.timing import Water, retimed
+from mrsclass.preprocess.repairs.artefacts.timing import retimed, water_in
 from mrsclass.preprocess.repairs.close import terms
 from mrsclass.preprocess.repairs.close.fit import CloseFit, Undone, close_fit
 from mrsclass.preprocess.repairs.rough.faults import (
@@ -26,8 +26,11 @@ from mrsclass.signal_model import Estimate
 
 # In 1/ppm: the times that decide how upright a spectrum looks, and those that HLSVD passes over.
 _SEEN, _SKIPPED = (1.0, 9.0), 0.35
-# Less probable or smaller faults are left, and a smaller change needs no further look.
-_LEAST_ODDS, _LEAST_START, _LEAST_DRIFT_RAD, _LEAST_MOVED = 0.3, 0.011, 0.3, 0.04
+# A less probable fault is left. So is a smaller start, in 1/ppm, and a look that changes the start
+# and the drift by less is the last.
+_LEAST_ODDS, _LEAST_START, _LEAST_DRIFT_RAD = 0.3, 0.011, 0.3
+# Bad points are named if they moved the unit vector this far.
+_LEAST_MOVED = 0.04
 
 
 class Mending:
@@ -131,24 +134,22 @@ class Mending:
         """Remove the water anew, and undo what a close fit finds. Say whether that was little."""
         scan, step_time, turn = self._scan, self._scan.step_time, self._turn()
         skip = round(max(_SKIPPED, _SKIPPED / 3 - undone.start) / step_time)
-        water = Water((scan.wet - self._echoes) * turn, step_time, skip=skip)
-        dry = retimed(scan.wet * turn - water.fid(), undone.start, step_time)
+        self.water = water_in((scan.wet - self._echoes) * turn, step_time, skip=skip)
+        dry = retimed(scan.wet * turn - self.water, undone.start, step_time)
         if first and self._echoes.any():
             self._find_echoes(dry)
-        dry, self.water = dry - self._upright(self._echoes), water.fid()
+        dry = dry - self._upright(self._echoes)
         lost = int(np.ceil(max(undone.start, 0) / step_time)) if undone.start else 0
         fit = close_fit(scan, dry, undone, water=np.abs(self.water).max(), lost=lost)
         self.last: CloseFit = fit
-        if fit.echo.any():
-            dry, self._echoes = dry - fit.echo, self._echoes + self._recorded(fit.echo)
+        self._echoes = self._echoes + self._recorded(fit.echo)
 
         late = fit.late > _LEAST_ODDS and abs(fit.undone.start) > _LEAST_START
         start, drifts = fit.undone.start * late, fit.undone.drifts * (fit.eddy > _LEAST_ODDS)
         drift = (drifts - undone.drifts) @ terms.drifts(scan.time)
         self._move(fit.undone.unknowns[self._count :])
         self._start, self._drift = start, self._drift + drift
-        self.data = retimed(
-            (dry - fit.baseline) * self._turn() / turn, start - undone.start, step_time
-        )
+        dry = (dry - fit.echo - fit.baseline) * self._turn() / turn
+        self.data = retimed(dry, start - undone.start, step_time)
         settled = abs(start - undone.start) < _LEAST_START and np.ptp(drift) < _LEAST_DRIFT_RAD
         return Undone(start, drifts, fit.undone.unknowns), bool(settled)

@@ -12,34 +12,20 @@ _WIDEST_PPM = 0.6
 _REACH = 3
 
 
-class Water:
-    """The water that HLSVD finds in a FID without `skip` points at each end.
+def water_in(data: Array, step_time: float, *, skip: int = 0, also_ppm: float = 0.0) -> Array:
+    """The water that HLSVD finds without `skip` points at each end, continued over those.
 
     `also_ppm` is a second place for it, as a distance from its usual one.
     """
-
-    def __init__(self, data: Array, step_time: float, *, skip: int = 0, also_ppm: float = 0.0):
-        self._skip = skip = min(skip, len(data) // 8)
-        poles, amplitudes, signals = hlsvd(data[skip : len(data) - skip], _COMPONENTS)
-        off_ppm = -np.angle(poles) / (2 * np.pi * step_time)
-        inside = np.minimum(np.abs(off_ppm), np.abs(off_ppm - also_ppm)) < _WATER_REACH_PPM
-        inside &= np.abs(poles) > np.exp(-np.pi * _WIDEST_PPM * step_time)
-        self._poles = poles[inside, None]
-        self._signals = amplitudes[inside, None] * signals[inside]
-
-    def fid(self, earlier: float = 0.0) -> Array:
-        """Continued over the skipped points, and as if it had been sampled so many `earlier`."""
-        whole, part = divmod(earlier, 1)
-        signals, before = self._signals * self._poles**-part, self._skip + int(whole)
-        points = signals.shape[1] + 2 * self._skip
-        turn = np.exp(1j * np.angle(self._poles))
-        first = signals[:, :1] * self._poles ** np.arange(-before, 0)
-        last = signals[:, -1:] * turn ** np.arange(1, 2 * self._skip - before + 1)
-        return np.hstack([first, signals, last]).sum(axis=0)[max(-before, 0) :][:points]
-
-
-def water_in(data: Array, step_time: float, *, skip: int = 0, also_ppm: float = 0.0) -> Array:
-    return Water(data, step_time, skip=skip, also_ppm=also_ppm).fid()
+    skip = min(skip, len(data) // 8)
+    poles, amplitudes, signals = hlsvd(data[skip : len(data) - skip], _COMPONENTS)
+    off_ppm = -np.angle(poles) / (2 * np.pi * step_time)
+    inside = np.minimum(np.abs(off_ppm), np.abs(off_ppm - also_ppm)) < _WATER_REACH_PPM
+    inside &= np.abs(poles) > np.exp(-np.pi * _WIDEST_PPM * step_time)
+    poles, signals = poles[inside, None], amplitudes[inside, None] * signals[inside]
+    first = signals[:, :1] * poles ** np.arange(-skip, 0)
+    last = signals[:, -1:] * (poles / np.abs(poles)) ** np.arange(1, skip + 1)
+    return np.hstack([first, signals, last]).sum(axis=0)
 
 
 def retimed(data: Array, start: float, step_time: float) -> Array:

@@ -10,7 +10,8 @@ import numpy as np
 
 from mrsclass.core import Array, ppm_to_hz
 from mrsclass.preprocess.repairs.close import terms
-from mrsclass.preprocess.repairs.close.fit import LEAST_NOISE, POINT_PRICE, USUAL_SCALE
+from mrsclass.preprocess.repairs.close.evidence import USUAL_SCALE
+from mrsclass.preprocess.repairs.close.fit import LEAST_NOISE, POINT_PRICE
 from mrsclass.preprocess.repairs.close.leftovers import leftovers_of
 from mrsclass.preprocess.repairs.vector import to_vector
 
