@@ -14,6 +14,8 @@ _FILLED = np.array([0.3, 0.85, 1.0])
 _MISFIT = 0.05
 # An echo's top over the variance there, and over the residual's earlier power at that ppm.
 _SIGNIFICANT, _RISE = 8.0, 3.0
+# In these first frames, lines beat up to this share of their starting power.
+_EARLY_FRAMES, _BEAT = 9, 0.3
 _EDGE = 1.5
 _MOST_ECHOES = 4
 
@@ -36,7 +38,9 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
     # A sharp line that the model slowly loses track of leaves a rising residual too.
     rises[3:] &= whole[3:] > 1.3 * np.minimum.accumulate(whole[2:-1])
     rises &= whole > 1.5 * fitted
-    tops = power * (rises & (ratio > _SIGNIFICANT) & (ppm > 0.4) & (ppm < 4.5))
+    # A lesser early echo is for the close fit, which can tell it from a beat.
+    rises[:_EARLY_FRAMES] &= whole[:_EARLY_FRAMES] > _BEAT * whole[1]
+    tops = power * (rises & (ratio > _SIGNIFICANT) & (ppm > 0.55) & (ppm < 4.5))
     taken, least = np.zeros(power.shape, bool), 0.01 * tops.max()
     for _ in range(_MOST_ECHOES):
         top = np.unravel_index(tops.argmax(), tops.shape)

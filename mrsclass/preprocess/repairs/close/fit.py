@@ -140,6 +140,7 @@ class _Rows:
         amplitudes, values = np.split(undone.unknowns, [count])
         rows = tissue.jacobian(values[None], amplitudes[None])[0].astype(complex)
         self.model = model = amplitudes @ rows[:count]
+        self._shape = tissue.line_shapes(values[None])[0, scan.dictionary.among("choline").argmax()]
         self.lowest = np.append(np.zeros(count), tissue.low)
         size, residual = np.abs(model).max() + 1e-30, dry[:points] - model
         self.noise_sd = max(scan.point_sd, LEAST_NOISE * size)
@@ -192,4 +193,5 @@ class _Rows:
             prices,
             np.vstack([humps, self.seen(self.junk)]),
             np.append(leftovers.on_tissue, self._junk_kinds),
+            self.seen(leftovers.waves * self._shape),
         )
