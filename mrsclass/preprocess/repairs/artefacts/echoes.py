@@ -40,6 +40,8 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
     rises &= whole > 1.5 * fitted
     # A lesser early echo is for the close fit, which can tell it from a beat.
     rises[:_EARLY_FRAMES] &= whole[:_EARLY_FRAMES] > _BEAT * whole[1]
+    # Digital filters wrap the first points round to the end.
+    rises[-OVERLAP - 1 :] = False
     tops = power * (rises & (ratio > _SIGNIFICANT) & (ppm > 0.55) & (ppm < 4.5))
     taken, least = np.zeros(power.shape, bool), 0.01 * tops.max()
     for _ in range(_MOST_ECHOES):

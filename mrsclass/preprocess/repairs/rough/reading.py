@@ -84,9 +84,9 @@ def likeliest_reading(scan: Suspect) -> Reading:
     moves_ppm = np.array([centres_ppm[rival.view] + rival.shift_ppm for rival in rivals])
     fit = scan.fit(dry, moves_ppm, onset=1.0)
     own = np.zeros((len(rivals), HYPOTHESES.shape[1]), bool)
-    own[:-2, LATE] = own[-1, FAT] = True
+    own[:-1, LATE] = own[-1, FAT] = True
     estimate = fit.descend(fit.started(_values_of(rivals, fit)), own, 2)
-    own[:, EDDY] = own[-1, LATE] = True
+    own[:, [LATE, EDDY]] = True
     estimate = fit.descend(estimate, own, 2)
 
     values = estimate.unknowns[:, fit.count :]

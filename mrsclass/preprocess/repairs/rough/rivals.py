@@ -33,7 +33,7 @@ class Rival(NamedTuple):
 def rivals_of(views: Array, dictionary: Dictionary, noise: float) -> list[Rival]:
     """A few unlike readings of band-limited FIDs, (views, bins), that show one scan.
 
-    The last but one starts on time. The last leaves the lipids out, and is of the first view.
+    The last leaves the lipids out, and is of the first view.
     """
     band = dictionary.band
     views = _compressed(views, noise)
@@ -58,10 +58,8 @@ def rivals_of(views: Array, dictionary: Dictionary, noise: float) -> list[Rival]
     view, shift_ppm, start = places // shifts, _SHIFTS_PPM[places % shifts], _STARTS[starts]
     is_lean = view == len(views) - 1
     open_, found = ~is_lean, []
-    on_time_ = open_ & (starts == on_time)
-    for among in (open_, open_, on_time_, is_lean):
-        allowed = among & (open_ | is_lean | (among is on_time_))
-        if allowed.any():
+    for among in (open_, open_, open_ & (starts == on_time), is_lean):
+        if (allowed := among & (open_ | is_lean)).any():
             best = int(np.where(allowed, explained, -np.inf).argmax())
             seen = 0 if is_lean[best] else view[best]
             found.append(Rival(seen, shift_ppm[best], start[best], float(np.angle(turn[best]))))
