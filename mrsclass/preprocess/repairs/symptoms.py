@@ -125,7 +125,7 @@ def _baseline(matched: Matched, fids: Sequence[Fid], eddy_corrected: Array) -> d
     waters = np.abs(wet - matched.data[:, : len(time)]).max(axis=1) / matched.scales
     seen = glance(starts, models, step_time, sds, waters)
     return {
-        "bad points": np.minimum(seen.bad_points_gain / 7.5, seen.bad_points / 0.05),
+        "bad points": np.minimum(seen.bad_points_gain / 14, seen.bad_points / 0.05),
         "fast drift": np.minimum(seen.drift_gain / 4.5, seen.drift / 0.09) * ~eddy_corrected,
         "baseline": seen.baseline / 0.55,
         "sag": sag(starts, models, step_time, sds) / _MOST_SAG,

@@ -24,8 +24,8 @@ from mrsclass.preprocess.repairs.rough.rivals import Rival, rivals_of
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.signal_model import Estimate
 
-# No tissue makes the first points this many times as large as the next.
-_MOST_FIRST = 5.0
+# The first points, which may be bad, are cut off at this share of the largest of the next.
+_MOST_FIRST = 0.7
 # In 1/ppm: HLSVD passes over this much of the start, which may be bad.
 _SKIPPED = 0.7
 _FAR_PPM, _OFF_PPM = 0.6, 0.2
@@ -75,7 +75,6 @@ def likeliest_reading(scan: Suspect) -> Reading:
     """Fit a few rival readings, and weigh each under every hypothesis."""
     off_ppm, skip = _water_place(scan), round(_SKIPPED / scan.step_time)
     dry = scan.wet - water_in(scan.wet, scan.step_time, skip=skip, also_ppm=off_ppm)
-    # Where the first points lack a large water, what is left there would outweigh everything.
     most = _MOST_FIRST * np.abs(dry[skip : 4 * skip]).max(initial=1e-30)
     dry[:skip] *= most / np.abs(dry[:skip]).clip(most)
     centres_ppm = np.array([off_ppm, 0] if off_ppm else [0, _FAR_PPM, -_FAR_PPM])
