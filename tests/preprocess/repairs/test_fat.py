@@ -123,3 +123,10 @@ def test_inverted_lactate_that_is_one_line_is_no_fat(make, te_ms):
 def test_an_abscess_is_ok(lipid):
     pus = {"Ace": 8, "Lac": 10, "Suc": 2, "Ala": 3, "Val": 4}
     assert mc.process(scan(pus, Lip13a=lipid, Lip09=lipid / 2)).status == "ok"
+
+
+def test_a_trace_of_fat_that_hardly_moves_the_vector_is_no_reason_for_review():
+    brain = scan("normal", snr=150)
+    clean, spectrum = mc.process([brain, under_fat(brain, 0.15, 120, 0.05)])
+    assert spectrum.status == "ok"
+    assert 0.05 < np.linalg.norm(spectrum.values - clean.values) < 0.2

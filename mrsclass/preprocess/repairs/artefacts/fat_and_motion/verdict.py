@@ -10,7 +10,7 @@ from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid, Reason
 from mrsclass.preprocess.phasing.match import LIPIDS_BELOW_PPM
-from mrsclass.preprocess.regions import ramp
+from mrsclass.preprocess.regions import ramp, within
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion import starts
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import (
     Fitted,
@@ -42,6 +42,8 @@ _USUAL_FAT, _LEAST_FAT, _TRACE_OF_FAT = 0.8, 0.4, 0.025
 _NOISE_AS_TISSUE = 25.0
 # A split that changes the unit vector less is no more than a poor shim.
 _LEAST_CHANGE = 0.15
+# Fat matters from this share of the spectrum's length, between these ppm.
+_LEAST_CHANGE_BY_FAT, _METHYLENE_PPM = 0.32, (0.95, 1.7)
 # Over the water's amplitude: the lipid of necrosis, and half the creatine of normal brain.
 _NECROSIS, _LEAST_CREATINE = 0.005, 1.7e-4
 _SINGLETS_PPM, _VISIBLE, _BRAIN = np.array([3.03, 3.21, 2.01]), 6.5, 20.0
@@ -91,6 +93,8 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
     fat += min(amount / _NECROSIS, 100) ** 2
     if _brain_under_lipid(scan, fitted, best):
         fat = max(fat, 0) + _BRAIN
+    if _most_change_by_fat(scan, fitted) < _LEAST_CHANGE_BY_FAT:
+        fat = -np.inf
 
     split = _SPLIT.start + int(costs[_SPLIT].argmin())
     matters = _change_by_split(scan, fitted, split) > _LEAST_CHANGE
@@ -164,6 +168,15 @@ def _brain_under_lipid(scan: Likelihood, fitted: Fitted, rival: int) -> bool:
         and creatine > max(least, choline / 1.5)
         and naa > max(0.5 * creatine, 1.2 * choline)
     )
+
+
+def _most_change_by_fat(scan: Likelihood, fitted: Fitted) -> float:
+    """The share of the spectrum's length that lies at methylene and is no metabolite."""
+    rest = fitted.part(~scan.model.lipid & ~scan.model.line)[: _SPLIT.start]
+    early = voigt(scan.model.time, lorentzian=0.1)
+    other, whole = fft((scan.data - rest) * early), fft(scan.data * early)
+    near = within(scan.model.ppm, (_METHYLENE_PPM,))
+    return float(np.linalg.norm(other[:, near], axis=1).max() / (np.linalg.norm(whole) + 1e-30))
 
 
 def _change_by_split(scan: Likelihood, fitted: Fitted, rival: int) -> float:
