@@ -130,3 +130,9 @@ def test_a_trace_of_fat_that_hardly_moves_the_vector_is_no_reason_for_review():
     clean, spectrum = mc.process([brain, under_fat(brain, 0.15, 120, 0.05)])
     assert spectrum.status == "ok"
     assert 0.05 < np.linalg.norm(spectrum.values - clean.values) < 0.2
+
+
+def test_a_water_scan_at_a_lower_gain_does_not_turn_a_tumours_lipid_into_fat():
+    tumour = scan("MB", water=True, Lip13a=30, Lip13b=15)
+    faint = replace(tumour.water, data=tumour.water.data / 64)
+    assert mc.process(replace(tumour, water=faint)).status == "ok"

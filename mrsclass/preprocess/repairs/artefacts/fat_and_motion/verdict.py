@@ -46,6 +46,8 @@ _LEAST_CHANGE = 0.15
 _LEAST_CHANGE_BY_FAT, _METHYLENE_PPM = 0.32, (0.95, 1.7)
 # Over the water's amplitude: the lipid of necrosis, and half the creatine of normal brain.
 _NECROSIS, _LEAST_CREATINE = 0.005, 1.7e-4
+# Lipid stands this much taller than the metabolites in necrosis.
+_NECROSIS_OVER_METABOLITES = 4.0
 _SINGLETS_PPM, _VISIBLE, _BRAIN = np.array([3.03, 3.21, 2.01]), 6.5, 20.0
 
 
@@ -83,14 +85,17 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
     # Lipid is foreign only if there is enough of it, and something else to be foreign to.
     rest = ifft(fft(fitted.part(~model.lipid)) * ramp(model.ppm, 2.4, 2.9))
     seen = np.linalg.norm(scan.whitened(rest), axis=1) ** 2 - _NOISE_AS_TISSUE
-    much = height(fitted.part(model.methylene)) > _LEAST_FAT * height(scan.data)
+    methylene = height(fitted.part(model.methylene))
+    much = methylene > _LEAST_FAT * height(scan.data)
     foreign = np.where(much, np.minimum(gains + patches.clip(0), seen), -np.inf)[_FOREIGN].max()
     beside = (gains + patches)[_SOUND].max()
     fat = 2 * np.logaddexp((foreign - _FOREIGN_PRICE) / 2, beside / 2)
 
     best = int((costs + [_FOREIGN_PRICE * one.foreign for one in rivals])[: _SPLIT.start].argmin())
+    # The water may have been stored at another gain, so the metabolites must bear its measure out.
     amount = fitted.amplitudes[best] @ (model.areas * model.methylene) / scan.water.amplitude
-    fat += min(amount / _NECROSIS, 100) ** 2
+    by_metabolites = _NECROSIS_OVER_METABOLITES * height(rest[best]) + 1e-30
+    fat += min(amount / _NECROSIS, methylene[best] / by_metabolites, 100) ** 2
     if _brain_under_lipid(scan, fitted, best):
         fat = max(fat, 0) + _BRAIN
     if _most_change_by_fat(scan, fitted) < _LEAST_CHANGE_BY_FAT:
