@@ -67,8 +67,9 @@ def trials(
         random = np.random.default_rng([seed, index, *map(_ORDER.index, chosen)])
         spoiled = clean = scans[random.integers(len(scans))]
         if "eddy" in chosen:
-            spoiled = clean = replace(mc.preprocess.correct_eddy_currents(clean), water=None)
-            spoiled = clean = replace(clean, eddy_phase=None, eddy_corrected=False)
+            # Simulated scans have eddy currents of their own. The real ones are free of them.
+            clean = mc.preprocess.correct_eddy_currents(clean) if clean.simulated else clean
+            spoiled = clean = replace(clean, water=None, eddy_phase=None, eddy_corrected=False)
         for kind in chosen:
             if index // len(kinds) % 2:
                 spoiled = repair_artefacts.spoil(spoiled, kind, random)

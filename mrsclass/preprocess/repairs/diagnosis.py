@@ -28,7 +28,8 @@ from mrsclass.preprocess.steps.adjustment import turned
 LEAST_CHANGE = 0.12
 # The same for a first look, which understates a fault that has misled the phasing.
 _LEAST_CHANGE_AT_FIRST = 0.06
-# A repair is trusted up to this expected error, and if no other reading comes within this cost.
+# A repair is made up to this expected error, and trusted if no other reading
+# comes within this cost.
 _MOST_ERROR, _LEAST_MARGIN = 0.17, 2.0
 # Two fits agree within these.
 _SAME_DEG, _SAME_PPM = 30.0, 0.06
@@ -36,6 +37,10 @@ _SAME_DEG, _SAME_PPM = 30.0, 0.06
 _FULL_FROM = 0.08
 # The length of their signal over that of the macromolecules, in a scan that nulls them.
 _FEW_METABOLITES = 0.4
+# Their share of the energy in such a scan, and the share that a good fit leaves at most.
+_ALL_BROAD, _GOOD_FIT = 0.75, 0.15
+# The stand-in for the vector is blind to a late echo, which matters from this height.
+_LEAST_ECHO = 0.07
 # The beat of split lines passes for an echo of up to this height.
 _TALLEST_BEAT = 0.45
 
@@ -64,7 +69,8 @@ class Examination(PhaseFinding):
     doubts
         What no repair mends.
     uncertain
-        Whether the repair may leave the vector far off. Whatever else is wrong causes that too.
+        Whether a repair is called for, but could leave the vector far off. Any other fault that
+        the figures show is the likelier cause.
     """
 
     match: TissueMatch
@@ -120,12 +126,16 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     With `foreign`, the scan as it is shows a sign of those.
     """
     suspect, plain, as_it_is = scan.suspect(), scan.match, scan.upright()
+    nulled = (Reason("quality.metabolite_nulled"),)
+    # The rough reading passes over the first points, which are most of such a scan.
+    if plain.macromolecules > _ALL_BROAD and plain.unexplained < _GOOD_FIT:
+        return Examination(plain, doubts=nulled), None
     reading = likeliest_reading(suspect)
     mending = Mending(suspect, reading)
     phase_deg, shift_ppm = mending.placement()
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
-        return Examination(placed, doubts=(Reason("quality.metabolite_nulled"),)), None
+        return Examination(placed, doubts=nulled), None
     sizes = mending.sizes()
     if 0 < sizes.get("echo", 0) < _TALLEST_BEAT and (
         motion := verdict(scan.fid, mending.with_echoes() * scan.scale, fat=False)
@@ -145,9 +155,8 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
         sizes["shift_ppm"] = shift_ppm
     # Undoing eddy currents hides the signs of split lines, but not the split.
     still = reading.hypothesis[FAT] or "eddy_rad" in sizes or screen(again, [mended])[0]
-    # The stand-in for the vector is blind to a late echo.
-    change = distance(data, as_it_is, suspect.step_time) + ("echo" in sizes or "shift_ppm" in sizes)
-    if change < LEAST_CHANGE:
+    matters = sizes.get("echo", 0) > _LEAST_ECHO or "shift_ppm" in sizes
+    if not matters and distance(data, as_it_is, suspect.step_time) < LEAST_CHANGE:
         if full:
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)
         return Examination(plain), as_it_is if foreign or still else None
@@ -155,14 +164,14 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     doubts = (unsure,) if reading.margin < _LEAST_MARGIN else ()
     phase_deg = _wrapped(phase_deg + final.phase_deg)
     final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
-    water_height = float(np.abs(fft(mending.water)).max() * scan.scale)
+    if mending.last.error > _MOST_ERROR:
+        return Examination(final, doubts=doubts, uncertain=True), data
     # With no fault to blame, the scan was phased wrongly or its water removed wrongly.
     bent = distance(data, turned(scan.fid, final.phase_deg, final.shift_ppm), suspect.step_time)
     sizes = sizes or ({"baseline": bent} if bent > LEAST_CHANGE else {})
+    water_height = float(np.abs(fft(mending.water)).max() * scan.scale)
     repair = Repair(data, sizes, water_height) if sizes else None
-    uncertain = mending.last.error > _MOST_ERROR
-    found = Examination(final, repair=repair, doubts=doubts, uncertain=uncertain)
-    return found, data if still or doubts or uncertain else None
+    return Examination(final, repair=repair, doubts=doubts), data if still or doubts else None
 
 
 def _lacks_metabolites(scan: Suspect, unknowns: Array) -> bool:

@@ -28,7 +28,7 @@ from mrsclass.signal_model import Estimate
 _SEEN, _SKIPPED = (1.0, 9.0), 0.35
 # A less probable fault is left. So is a smaller start, in 1/ppm, and a look that changes the start
 # and the drift by less is the last.
-_LEAST_ODDS, _LEAST_START, _LEAST_DRIFT_RAD = 0.3, 0.011, 0.3
+_LEAST_ODDS, _LEAST_START, _LEAST_DRIFT_RAD = 0.5, 0.011, 0.3
 # Bad points are named if they moved the unit vector this far.
 _LEAST_MOVED = 0.04
 
