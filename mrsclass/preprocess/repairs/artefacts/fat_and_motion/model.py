@@ -108,7 +108,7 @@ class LesionModel(SignalModel):
             Parameter("phase", self.lipid, Prior(0, 0.12)),
             Parameter("shift", self.lipid, Prior(0, 0.012, -_FAT_REACH_PPM, _FAT_REACH_PPM)),
             Parameter("shift", self.line, Prior(0, 0.02)),
-            Parameter("phase", False, Prior(0.5, 0.12, 0, 1)),
+            Parameter("phase", False, Prior(0.5, 0.2, 0, 1)),
             Parameter("phase", False, Prior(0, 0.2, -0.4, 0.4)),
             Parameter("phase", False, Prior(0, 0.5)),
             Parameter("skew", True, Prior(0, 0.3)),

@@ -13,6 +13,7 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
     LIPID_PHASE,
     LIPID_SHIFT,
     PHASE,
+    SHARE,
     SHIFT,
     LesionModel,
     height,
@@ -20,7 +21,8 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
 from mrsclass.signal_model import nonnegative
 
 _SHIFTS_PPM = np.linspace(-0.3, 0.3, 31)
-_APART_PPM = np.array([0.08, 0.11, 0.14, 0.18, 0.22, 0.26, 0.3])
+# The lesser of two copies: its share, and how far off it lies.
+_SHARE, _APART_PPM = 0.35, np.outer([-1, 1], [0.08, 0.12, 0.16, 0.2, 0.25, 0.3]).ravel()
 # A line at 1.3 ppm is lipid or lactate, and both are in the model.
 _LINES_PPM = np.append(np.arange(0.8, 1.23, 0.025), np.arange(1.375, 4, 0.025))
 # From this many times the noise, lipid hides NAA, and only what lies above it places the tissue.
@@ -74,16 +76,17 @@ def with_lipid_placed(scan: Likelihood, values: Array) -> Array:
 
 
 def two_copies(scan: Likelihood) -> Array:
-    """The parameters of the two equal copies of some tissue that suit the data best.
+    """The parameters of the two copies of some tissue that suit the data best.
 
     The tissue is fitted anew for each pair, because a single fit takes a copy for another signal.
     """
     model, values, late = scan.model, scan.usual.copy(), _late(scan.model, 3.0)
-    beats = np.cos(np.pi * np.outer(_APART_PPM, model.time))
+    second = model.waves(_APART_PPM / 2)
+    beats = (1 - _SHARE) * second.conj() + _SHARE * second
     turns, explained = _placed(model, scan.data * late, _usual_signals(scan, True) * late, beats)
     apart, shift = np.unravel_index(explained.argmax(), explained.shape)
     values[[PHASE, SHIFT]] = np.angle(turns[apart, shift]), _SHIFTS_PPM[shift]
-    values[APART] = _APART_PPM[apart]
+    values[[SHARE, APART]] = _SHARE, _APART_PPM[apart]
     return values
 
 
