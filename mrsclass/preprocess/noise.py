@@ -6,6 +6,7 @@ import numpy as np
 from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, hz_to_ppm
+from mrsclass.preprocess.stack import FidStack
 
 _BLOCK = 16
 _SIGNAL_PPM = (0.0, 5.6)
@@ -22,9 +23,15 @@ def noise_sd(fid: Fid) -> float:
     return float(noise_sds(fft(fid.data), fid.width_hz / fid.frequency_mhz))
 
 
+def point_sds(stack: FidStack) -> Array:
+    """The noise of one real value of each FID of a stack of one spectral width, (scans,)."""
+    width_ppm = stack.scans[0].width_hz / stack.scans[0].frequency_mhz
+    return noise_sds(fft(stack.data), width_ppm) / np.sqrt(stack.points)
+
+
 def noise_sds(spectra: Array, width_ppm: float) -> Array:
     """The same of each of the FFTs `spectra`, (..., points)."""
-    blocks = spectra[..., _quiet_blocks(spectra.shape[-1], round(width_ppm, 2))]
+    blocks = spectra.take(_quiet_blocks(spectra.shape[-1], round(width_ppm, 2)), axis=-1)
     flat = np.ascontiguousarray(blocks @ _detrender()).view(float)
     squares = np.sort(np.vecdot(flat, flat))
     # The median of chi-squared lies 2/3 below its degrees of freedom.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.fft import fft
 
-from mrsclass.core import Fid, Reason, ppm_to_hz
+from mrsclass.core import Array, Fid, Reason, ppm_to_hz
 from mrsclass.preprocess.findings import (
     SHIFT_ERROR_PPM,
     MissingShift,
@@ -16,7 +16,7 @@ from mrsclass.preprocess.findings import (
     Unrepaired,
 )
 from mrsclass.preprocess.fourier import fast_length
-from mrsclass.preprocess.noise import noise_sd, noise_sds
+from mrsclass.preprocess.noise import noise_sds, point_sds
 from mrsclass.preprocess.phasing.band import band_of
 from mrsclass.preprocess.phasing.match import TissueMatch
 from mrsclass.preprocess.registry import Changes, Stage, step
@@ -63,12 +63,20 @@ def assess(
         "max_unexplained": max_unexplained,
         "max_residual_water": max_residual_water,
     }
-    figures = zip(stack.scans, *_heights_and_noise(stack), _mirror_ratios(stack), strict=True)
-    return [_assessed(*each, limits) for each in figures]
+    water_ppm = np.full(len(stack.scans), np.nan)
+    for places, waters in stack.waters():
+        water_ppm[places] = _water_linewidths_ppm(waters)
+    figures = *_heights_and_noise(stack), _mirror_ratios(stack), water_ppm.tolist()
+    return [_assessed(limits, *each) for each in zip(stack.scans, *figures, strict=True)]
 
 
 def _assessed(
-    fid: Fid, height: float, noise: float, mirror: float, limits: Mapping[str, Any]
+    limits: Mapping[str, Any],
+    fid: Fid,
+    height: float,
+    noise: float,
+    mirror: float,
+    water_ppm: float,
 ) -> Change:
     automatic = fid.finding(Examination)
     examined = automatic or examine([replace(fid, eddy_phase=None)])[0]
@@ -77,7 +85,7 @@ def _assessed(
     quality = {
         "snr": height / max(noise, 1e-9 * height),
         "linewidth_ppm": best.linewidth_ppm,
-        "water_linewidth_ppm": np.nan if fid.water is None else _water_linewidth_ppm(fid.water),
+        "water_linewidth_ppm": water_ppm,
         "residual_water": removed.height / height if removed else np.nan,
         "unexplained": best.unexplained,
     }
@@ -184,16 +192,20 @@ def _mirror_ratios(stack: FidStack) -> list[float]:
     return list((there / (here + 1e-9 * there + 1e-300)).tolist())
 
 
-def _water_linewidth_ppm(water: Fid) -> float:
+def _water_linewidths_ppm(waters: FidStack) -> Array:
     """From the decay of the magnitude, which phase errors do not touch."""
-    magnitude = np.abs(water.data.reshape(-1, water.points)[0])
+    magnitudes = np.abs(waters.data.reshape(len(waters.scans), -1, waters.points)[:, 0])
     # In the noise a magnitude stays above zero, which would pass for a very narrow line.
-    noise = noise_sd(water) / np.sqrt(water.points) if water.data.ndim == 1 else 0.0
-    decay = np.where(magnitude > 3 * noise, magnitude, 0)
-    length = fast_length(4 * water.points)
-    line = np.fft.rfft(decay, length).real - decay[0] / 2
+    if waters.data.ndim == 2:
+        magnitudes *= magnitudes > 3 * point_sds(waters)[:, None]
+    length = fast_length(4 * waters.points)
+    halves = map(_half_width, np.fft.rfft(magnitudes, length).real - magnitudes[:, :1] / 2)
+    return 2 * np.array([*halves]) / (length * waters.dwell_s * waters.frequency_mhz)
+
+
+def _half_width(line: Array) -> float:
+    """In bins, of a line whose top is its first; NaN if it does not fall to half."""
     below = int((line < line[0] / 2).argmax())
     if not below:
         return np.nan
-    half = below - (line[0] / 2 - line[below]) / (line[below - 1] - line[below])
-    return float(2 * half / (length * water.dwell_s * water.frequency_mhz))
+    return below - (line[0] / 2 - line[below]) / (line[below - 1] - line[below])

@@ -1,6 +1,7 @@
 """What a step's kernel is given, and what it gives back for each scan."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,15 @@ class FidStack:
     def time_s(self) -> Array:
         """(points,)"""
         return self.scans[0].time_s
+
+    def waters(self) -> Iterator[tuple[list[int], "FidStack"]]:
+        """The water scans in stacks of their own, each with the places of its scans in this one."""
+        alike: dict[object, dict[int, Fid]] = defaultdict(dict)
+        for place, fid in enumerate(self.scans):
+            if (water := fid.water) is not None:
+                width_ppm = round(water.width_hz / water.frequency_mhz, 2)
+                alike[water.data.shape, water.dwell_s, width_ppm][place] = water
+        return (([*some], FidStack([*some.values()])) for some in alike.values())
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,12 @@
 NumPy's general solver takes three times as long.
 """
 
+from math import sqrt
+
 import numpy as np
 
 from mrsclass.core import Array
+from mrsclass.core.arrays import all_finite
 from mrsclass.machine_code import aligned, machine_code, subroutine
 
 _MOST_PINNINGS = 4
@@ -37,6 +40,26 @@ def marginal(gram: Array, kept: Array) -> Array:
     rest = np.empty((len(gram), len(kept), len(kept)))
     _marginals(np.ascontiguousarray(gram, float), order, _work(len(order)), rest)
     return rest
+
+
+def inverse_root(matrices: Array) -> Array:
+    """The inverse of the lower Cholesky factor of each matrix, (..., size, size).
+
+    Only the upper triangles are read.
+    """
+    size = matrices.shape[-1]
+    flat = np.ascontiguousarray(matrices, float).reshape(-1, size, size)
+    roots = np.empty(flat.shape)
+    _roots(flat, np.arange(size, dtype=np.uintp), _work(size), _work(size), roots)
+    if not all_finite(roots):
+        raise np.linalg.LinAlgError("a matrix is not positive definite")
+    return roots.reshape(matrices.shape)
+
+
+def inverse(matrices: Array) -> Array:
+    """Of positive definite matrices, (..., size, size)."""
+    roots = inverse_root(matrices)
+    return roots.mT @ roots
 
 
 def _work(count: int) -> Array:
@@ -95,6 +118,21 @@ def _marginals(gram: Array, order: Array, work: Array, rest: Array) -> None:
                 rest[scan, i, j] = rest[scan, j, i] = work[others + i, others + j]
 
 
+@machine_code
+def _roots(matrices: Array, order: Array, work: Array, unit: Array, roots: Array) -> None:
+    """The steps that eliminate a matrix turn the `unit` matrix into its root, but for a scale."""
+    for scan in range(len(matrices)):
+        _gather(work, matrices[scan], order)
+        _eliminate(work, len(order), len(order))
+        for j in range(len(order)):
+            row, scale = unit[j], sqrt(work[-1, j])
+            for i in range(len(row)):
+                row[i] = i == j
+            _take_out(unit, work, j, j, 0, j)
+            for i in range(len(order)):
+                roots[scan, j, i] = scale * row[i]
+
+
 @subroutine
 def _gather(work: Array, matrix: Array, places: Array) -> None:
     for j, place in enumerate(places):
@@ -107,20 +145,27 @@ def _gather(work: Array, matrix: Array, places: Array) -> None:
 
 @subroutine
 def _eliminate(work: Array, count: int, pivots: int) -> None:
-    """Take the first `pivots` of `count` rows out of those below them, four at a time."""
-    over, end = work[-1], np.uintp((count // _LANES + 1) * _LANES)
+    """Take the first `pivots` of `count` rows out of those below them."""
     for j in range(count):
-        first, row, above = np.uintp(j // _LANES * _LANES), work[j], min(j, pivots)
-        for k in range(0, above - 3, 4):
-            a, b, c, d = work[k], work[k + 1], work[k + 2], work[k + 3]
-            p, q, r, s = a[j] * over[k], b[j] * over[k + 1], c[j] * over[k + 2], d[j] * over[k + 3]
-            for i in range(first, end):
-                row[i] -= p * a[i] + q * b[i] + r * c[i] + s * d[i]
-        for k in range(above - above % 4, above):
-            a, p = work[k], work[k, j] * over[k]
-            for i in range(first, end):
-                row[i] -= p * a[i]
-        over[j] = 1 / row[j]
+        _take_out(work, work, j, min(j, pivots), j, count)
+        work[-1, j] = 1 / work[j, j]
+
+
+@subroutine
+def _take_out(rows: Array, work: Array, j: int, above: int, first: int, last: int) -> None:
+    """From these columns of row `j`, the rows `above` it, four at a time, as `work` dictates."""
+    row, over = rows[j], work[-1]
+    start, end = np.uintp(first // _LANES * _LANES), np.uintp((last // _LANES + 1) * _LANES)
+    for k in range(0, above - 3, 4):
+        a, b, c, d = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+        p, q = work[k, j] * over[k], work[k + 1, j] * over[k + 1]
+        r, s = work[k + 2, j] * over[k + 2], work[k + 3, j] * over[k + 3]
+        for i in range(start, end):
+            row[i] -= p * a[i] + q * b[i] + r * c[i] + s * d[i]
+    for k in range(above - above % 4, above):
+        a, p = rows[k], work[k, j] * over[k]
+        for i in range(start, end):
+            row[i] -= p * a[i]
 
 
 @subroutine

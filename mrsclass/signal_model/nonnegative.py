@@ -1,8 +1,12 @@
 """Non-negative least squares for many spectra at once, each with a phase of its own."""
 
+from math import sqrt
+
 import numpy as np
 
 from mrsclass.core import Array
+from mrsclass.machine_code import machine_code, subroutine
+from mrsclass.signal_model.elimination import inverse
 
 _PENALTY = 0.25
 
@@ -32,22 +36,60 @@ def nonnegative(
     """
     # Real and imaginary parts, and the phase's cosine and sine, lie along a first axis.
     parts = np.array([overlaps.real, overlaps.imag], order="C")
-    inverse = np.linalg.inv(gram / _PENALTY + np.eye(gram.shape[-1])).astype(parts.dtype)
-    pulls, phase = inverse @ parts / _PENALTY, np.array([turn.real, turn.imag], parts.dtype)
-    cosine, sine = phase
-    state, size, push, pull, zero = np.zeros((5, *overlaps.shape), parts.dtype)
-    for _ in range(rounds):
-        np.einsum("pskc,psc->skc", pulls, phase, out=pull)
-        for _ in range(2):
-            np.matmul(inverse, np.abs(state, size), push)
-            np.minimum(state, zero, out=state)
-            state += push
-            state += pull
-        amplitudes = np.maximum(state, zero)
-        np.einsum("skc,pskc->psc", amplitudes, parts, out=phase)
-        cosine += 1e-20
-        length = np.hypot(cosine, sine)
-        phase /= length
+    mixing = inverse(gram / _PENALTY + np.eye(gram.shape[-1])).astype(parts.dtype)
+    phase = np.array([turn.real, turn.imag], parts.dtype, order="C")
+    states, sizes = np.zeros(overlaps.shape, parts.dtype), np.empty_like(parts[0, 0])
+    _alternate(mixing, mixing @ parts / _PENALTY, parts, rounds, sizes, states, phase)
+    amplitudes, length = np.maximum(states, 0), np.hypot(*phase)
     energy = (amplitudes * (gram.astype(parts.dtype) @ amplitudes)).sum(axis=1)
     scale = length / (energy + 1e-20)
-    return amplitudes * scale[:, None], cosine + 1j * sine, length * scale
+    return amplitudes * scale[:, None], (phase[0] + 1j * phase[1]) / length, length * scale
+
+
+@machine_code
+def _alternate(
+    mixing: Array,
+    pulls: Array,
+    parts: Array,
+    rounds: int,
+    sizes: Array,
+    states: Array,
+    phase: Array,
+) -> None:
+    """The positive `states` become the amplitudes, and `phase` their overlap with the data."""
+    zero, (signals, candidates) = np.float32(0), sizes.shape
+    for scan in range(len(states)):
+        state, cosine, sine = states[scan], phase[0, scan], phase[1, scan]
+        for _ in range(rounds):
+            for c in range(candidates):
+                length = sqrt(np.float64(cosine[c]) ** 2 + np.float64(sine[c]) ** 2)
+                cosine[c], sine[c] = cosine[c] / length, sine[c] / length
+            for _ in range(2):
+                for k in range(signals):
+                    for c in range(candidates):
+                        pull = pulls[0, scan, k, c] * cosine[c] + pulls[1, scan, k, c] * sine[c]
+                        sizes[k, c], state[k, c] = abs(state[k, c]), min(state[k, c], zero) + pull
+                for k in range(signals):
+                    _add_mixture(state[k], mixing[scan, k], sizes)
+            for c in range(candidates):
+                cosine[c], sine[c] = 1e-20, 0
+            for k in range(signals):
+                for c in range(candidates):
+                    amplitude = max(state[k, c], zero)
+                    cosine[c] += amplitude * parts[0, scan, k, c]
+                    sine[c] += amplitude * parts[1, scan, k, c]
+
+
+@subroutine
+def _add_mixture(total: Array, weights: Array, rows: Array) -> None:
+    """Four rows at a time, which spares writing."""
+    for k in range(0, len(rows) - 3, 4):
+        p, q, r, s = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for c in range(len(total)):
+            total[c] += (
+                p * rows[k, c] + q * rows[k + 1, c] + r * rows[k + 2, c] + s * rows[k + 3, c]
+            )
+    for k in range(len(rows) - len(rows) % 4, len(rows)):
+        p = weights[k]
+        for c in range(len(total)):
+            total[c] += p * rows[k, c]

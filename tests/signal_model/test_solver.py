@@ -20,7 +20,7 @@ from mrsclass.signal_model import (
     descend,
     nonnegative,
 )
-from mrsclass.signal_model.elimination import bounded_step, marginal
+from mrsclass.signal_model.elimination import bounded_step, inverse, inverse_root, marginal
 from mrsclass.signal_model.line_shapes import courses, voigt, voigt_width
 
 
@@ -109,3 +109,13 @@ def test_the_voigt_line_is_scipys():
     expected = voigt_profile(hz, 5 / 2.35482, 3 / 2)
     assert line / line[0] == pytest.approx(expected / expected[0], abs=1e-3)
     assert np.interp(voigt_width(3, 5) / 2, hz, line) == pytest.approx(line[0] / 2, rel=0.005)
+
+
+@pytest.mark.parametrize("size", [1, 7, 8, 9, 43])
+def test_inverses_are_lapacks_and_an_indefinite_matrix_is_refused(size):
+    rows = np.random.default_rng(size).normal(size=(2, 3, size, 2 * size))
+    gram = rows @ rows.mT
+    assert inverse(gram) == pytest.approx(np.linalg.inv(gram))
+    assert inverse_root(gram[0, 0]) == pytest.approx(np.linalg.inv(np.linalg.cholesky(gram[0, 0])))
+    with pytest.raises(np.linalg.LinAlgError):
+        inverse(-gram)

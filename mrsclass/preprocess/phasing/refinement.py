@@ -8,7 +8,7 @@ import numpy as np
 from mrsclass.core import Array
 from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, WIDTHS_PPM, Dictionary
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, band_model, width_priors
-from mrsclass.signal_model import Estimate, Problem, descend
+from mrsclass.signal_model import Estimate, Problem, descend, inverse
 from mrsclass.signal_model.line_shapes import voigt
 
 _STEPS = 3
@@ -94,7 +94,7 @@ def refine(
     fit, curvature = descend(problem, first, steps=_STEPS, settled=0.05, damping=0, wary=False)
     amplitudes, values = fit.unknowns[:, :count], fit.unknowns[:, count:]
     held = fit.unknowns <= np.concatenate([np.zeros(count), model.low])
-    covariance = np.linalg.inv(curvature * (1 + 1e9 * held[:, None] * same))
+    covariance = inverse(curvature * (1 + 1e9 * held[:, None] * same))
     jacobian = fit.jacobian.view(np.float32) * pairs
     slope = np.vecdot(jacobian, (fit.residual * weights).view(np.float32)[:, None])
     slope = slope - np.vecdot(precision, (fit.unknowns - mean)[:, None])

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.fft import fft
 
 from mrsclass.core import Array, hz_to_ppm
+from mrsclass.preprocess.fourier import phasor
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, synthesise, tissue_courses
 from mrsclass.preprocess.repairs.artefacts.echoes import echoes_in
 from mrsclass.preprocess.repairs.artefacts.timing import retimed, water_in
@@ -74,7 +75,7 @@ class Mending:
         """`data` with the echoes left in, and all of the drift but a phase and a shift."""
         time = self._scan.time
         bend = self._drift - np.polyval(self._straight_drift(), time)
-        return (self.data + self._upright(self._echoes)) * np.exp(1j * bend)
+        return (self.data + self._upright(self._echoes)) * phasor(bend)
 
     def placement(self) -> tuple[float, float]:
         """The phase in degrees and the shift in ppm that do most for the scan as it is."""
@@ -88,7 +89,7 @@ class Mending:
 
     def _turn(self) -> Array:
         angle = 2 * np.pi * self._shift_ppm * self._scan.time - self._phase - self._drift
-        return np.exp(1j * angle)
+        return phasor(angle)
 
     def _upright(self, recorded: Array) -> Array:
         return retimed(recorded * self._turn(), self._start, self._scan.step_time)
@@ -125,7 +126,7 @@ class Mending:
     def _refit(self, dry: Array, hypothesis: Array) -> None:
         """Fit again without the echoes. What is left under them is mostly the model itself."""
         scan, here, echoes = self._scan, np.zeros(1), self._upright(self._echoes)
-        fit = scan.fit((dry - echoes) * np.exp(1j * self._drift), here, onset=1.0)
+        fit = scan.fit((dry - echoes) * phasor(self._drift), here, onset=1.0)
         fit.variance = fit.variance + scan.fit(echoes, here, onset=1.0).power
         estimate = fit.descend(Estimate.at(self._rough[None], fit.model, fit.data), hypothesis, 4)
         self._adopt(estimate.unknowns[0], hypothesis)

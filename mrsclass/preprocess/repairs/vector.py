@@ -58,7 +58,7 @@ def _window(points: int) -> Array:
     return np.cos(np.pi / 2 * np.arange(points) / points) ** 2
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def to_vector(points: int, step_time: float) -> Array:
     """The matrix of `vector`, for points as pairs of reals, (2 × points, values)."""
     time = np.arange(points) * step_time

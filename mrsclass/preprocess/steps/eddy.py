@@ -1,18 +1,21 @@
 """Eddy-current correction with the phase of the water scan."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from mrsclass.core import WATER_PPM, Array, Fid, Step
 from mrsclass.io.scanners.water_signal import water_dominance
-from mrsclass.preprocess.noise import noise_sd
+from mrsclass.preprocess.fourier import phasor
+from mrsclass.preprocess.noise import point_sds
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.registry import Changes, require_combined, step
 from mrsclass.preprocess.stack import Change, FidStack
 
 # Eddy currents decay with time constants in this range and turn the phase by about a radian.
 _DECAYS_S = 0.004 * 2.0 ** np.arange(7)
+_PRIOR = np.diag([0.0, 0.0, *np.ones(len(_DECAYS_S))])
 _ROUGHNESS_RAD = 0.02
 
 _LOWEST_SNR = 4.0
@@ -50,21 +53,29 @@ def correct_eddy_currents(stack: FidStack) -> Changes:
     water fades or passes through a null. A scan whose header says that it is corrected is left
     as it is; where the header is silent, `phase_and_reference` notices a second correction.
     """
-    return [_trusted_correction(fid) for fid in stack.scans]
+    wanted = FidStack([fid for fid in stack.scans if not fid.eddy_corrected])
+    changes = {}
+    for places, waters in wanted.waters():
+        require_combined(stack.scans[0])
+        require_combined(waters.scans[0])
+        noise = point_sds(waters)
+        trusted = np.array([*map(_trusted_points, waters.scans, noise.tolist())])
+        usable = np.flatnonzero((trusted >= _FEWEST_POINTS) & [*map(_holds_water, waters.scans)])
+        if len(usable):
+            data, trusted = waters.data[usable], trusted[usable]
+            phases = _smooth_phases(data, waters.dwell_s, trusted, noise[usable])
+            for row, phase, count in zip(usable.tolist(), phases, trusted.tolist(), strict=True):
+                fid = wanted.scans[places[row]]
+                changes[fid] = _trusted_correction(fid, waters.scans[row], phase, count)
+    return [changes.get(fid) or _skipped(fid) for fid in stack.scans]
 
 
-def _trusted_correction(fid: Fid) -> Change:
-    water = fid.water
-    if water is None or fid.eddy_corrected:
-        return _skipped(fid)
-    require_combined(fid)
-    require_combined(water)
-    noise = noise_sd(water) / np.sqrt(water.points)
-    trusted = _trusted_points(water, noise)
+def _holds_water(water: Fid) -> bool:
     dominance = water_dominance(water.data, water.dwell_s, water.frequency_mhz)
-    if trusted < _FEWEST_POINTS or 0 < dominance < _LEAST_DOMINANCE:
-        return Change(found={"skipped": "the water scan holds too little water"})
-    phase = _smooth_phase(water, trusted, noise)
+    return not 0 < dominance < _LEAST_DOMINANCE
+
+
+def _trusted_correction(fid: Fid, water: Fid, phase: Array, trusted: int) -> Change:
     steady = _steady(phase, water)
     shift_ppm = float(steady[1] / (2 * np.pi * water.dwell_s * water.frequency_mhz))
     if abs(shift_ppm) > _SAME_FREQUENCY_PPM and not _has_water_at(fid, WATER_PPM - shift_ppm):
@@ -90,15 +101,16 @@ def _steady(phase: Array, fid: Fid) -> Array:
 
 
 def _skipped(fid: Fid) -> Change:
-    return Change(found={"skipped": "already corrected" if fid.eddy_corrected else "no water scan"})
+    why = "no water scan" if fid.water is None else "the water scan holds too little water"
+    return Change(found={"skipped": "already corrected" if fid.eddy_corrected else why})
 
 
 def _corrected(fid: Fid, water: Fid, phase: Array, entry: Step) -> Change:
-    undo = np.exp(-1j * phase)
+    undo = phasor(-phase)
     corrected_water = water.after(entry, data=water.data * undo, eddy_corrected=True)
     if (water.points, water.dwell_s) != (fid.points, fid.dwell_s):
         phase = _continued(phase, fid.time_s / water.dwell_s)
-        undo = np.exp(-1j * phase)
+        undo = phasor(-phase)
     return Change(
         found=entry.found,
         moved=True,
@@ -131,35 +143,45 @@ def _trusted_points(water: Fid, noise: float) -> int:
     return int(block * (top + _BEFORE_NULL * max(null, lifetime)))
 
 
-def _smooth_phase(water: Fid, trusted: int, noise: float) -> Array:
-    """The water's phase at every point."""
-    data = water.data[:trusted]
-    turns = np.angle(data[1:] * data[:-1].conj())
-    magnitude = np.abs(data) + 1e-9 * np.abs(data).max()
-    measured = np.stack([np.append(np.angle(data[0]), turns).cumsum(), np.log(magnitude)])
-    variance = (noise / magnitude) ** 2
-    weights = 1 / (variance + _ROUGHNESS_RAD**2)
+def _smooth_phases(waters: Array, dwell_s: float, trusted: Array, noise: Array) -> Iterator[Array]:
+    """The phase at every point of each of the FIDs `waters`, from its `trusted` first points."""
+    data = waters[:, : trusted.max()]
+    ahead = trusted[:, None] - np.arange(data.shape[1])
+    turns = data.copy()
+    turns[:, 1:] *= data[:, :-1].conj()
+    magnitude = np.abs(data) * (ahead > 0)
+    magnitude += 1e-9 * magnitude.max(axis=1, keepdims=True)
+    measured = np.stack([np.angle(turns).cumsum(axis=1), np.log(magnitude)], axis=1)
+    variance = (noise[:, None] / magnitude) ** 2
+    weights = (ahead > 0) / (variance + _ROUGHNESS_RAD**2)
 
-    curves = _curves(water.points, water.dwell_s)[:, :trusted]
-    weighted = curves * weights
-    prior = np.diag([0.0, 0.0, *np.ones(len(_DECAYS_S))])
-    smooth = np.linalg.solve(weighted @ curves.T + prior, weighted @ measured.T).T @ curves
+    curves = _curves(waters.shape[1], dwell_s)[:, : data.shape[1]]
+    weighted = curves * weights[:, None]
+    smooth = np.linalg.solve(weighted @ curves.T + _PRIOR, weighted @ measured.mT).mT @ curves
 
     # Vibration leaves ripples in the phase alone. Noise and other lines ripple the magnitude
     # as much, so only the excess is kept.
     ripples = measured - smooth
-    in_phase, in_magnitude = ripples**2 @ weights / weights.sum()
-    power = max(in_phase - 1.3 * in_magnitude, 0.0)
-    fade = np.minimum(np.arange(trusted, 0, -1) * (5 / trusted), 1)
-    gain = fade * power / (power + np.maximum(3 * variance, in_magnitude) + np.finfo(float).tiny)
-    return _continued(smooth[0] + gain * ripples[0], np.arange(water.points))
+    in_phase, in_magnitude = np.vecdot(ripples**2, weights[:, None]).T / weights.sum(axis=1)
+    power = np.maximum(in_phase - 1.3 * in_magnitude, 0)[:, None]
+    fade = np.minimum(ahead * (5 / trusted[:, None]), 1)
+    gain = fade * power / (power + np.maximum(3 * variance, in_magnitude[:, None]) + 1e-300)
+    for phase, count in zip(smooth[:, 0] + gain * ripples[:, 0], trusted, strict=True):
+        later = phase[count - 1] + _last_slope(phase[:count]) * np.arange(
+            1, waters.shape[1] - count + 1
+        )
+        yield np.concatenate([phase[:count], later])
 
 
 def _continued(phase: Array, points: Array) -> Array:
     """The phase at fractional `points`; past its end, at the frequency of its last part."""
-    last, part = len(phase) - 1, len(phase) // 3
-    slope = (phase[last] - phase[last - part]) / part
-    return np.interp(points, np.arange(len(phase)), phase) + slope * np.maximum(points - last, 0)
+    past = np.maximum(points - (len(phase) - 1), 0)
+    return np.interp(points, np.arange(len(phase)), phase) + _last_slope(phase) * past
+
+
+def _last_slope(phase: Array) -> float:
+    part = len(phase) // 3
+    return (phase[-1] - phase[-1 - part]) / part
 
 
 @lru_cache(maxsize=16)

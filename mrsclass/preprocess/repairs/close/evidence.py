@@ -6,6 +6,7 @@ import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.preprocess.repairs.close.average import Average
+from mrsclass.signal_model import inverse_root
 
 # The humps' SDs are first taken at this share of those of real scans.
 USUAL_SCALE = 0.65
@@ -49,7 +50,7 @@ class Evidence(NamedTuple):
         rest, humps = fixed.T @ fixed + np.eye(len(self.left)), USUAL_SCALE * self.humps
         first = self._average(humps, rest)
         rows = np.vstack([humps, self.lines])
-        slopes, curvatures = rows @ first.pulled, np.vecdot(rows @ first.precision(), rows)
+        slopes, curvatures = rows @ first.pulled, first.curvatures(rows)
         found, known = slopes[: len(humps)] ** 2, curvatures[: len(humps)]
         levels = np.bincount(self.kinds, found) + _KIND_WEIGHT
         levels = (levels / (np.bincount(self.kinds, known) + _KIND_WEIGHT))[self.kinds]
@@ -66,5 +67,5 @@ class Evidence(NamedTuple):
         return sized.reshape(-1, len(self.left))
 
     def _average(self, humps: Array, rest: Array) -> Average:
-        precision = np.linalg.inv(humps.T @ humps + rest)
-        return Average(self.left, precision, self.faults, self.sds, self.prices)
+        whitener = inverse_root(humps.T @ humps + rest)
+        return Average(self.left, whitener, self.faults, self.sds, self.prices)

@@ -30,8 +30,10 @@ from mrsclass.signal_model import (
     Problem,
     SignalModel,
     descend,
+    inverse,
     nonnegative,
 )
+from mrsclass.signal_model.model import complex_of
 
 # A wrong start leaves the phase at this chemical shift as it is.
 PIVOT_PPM = 2.5
@@ -92,17 +94,20 @@ class FaultModel(SignalModel):
         signals = dictionary.sharp[:, : len(self.time)].astype(np.complex64)
         super().__init__(signals, tissue_courses(self.time) | drifts, parameters)
         self._spectra = fft(dictionary.sharp).astype(np.complex64)
+        self._in_group = self._group_of == np.arange(self._group_of.max() + 1)[:, None]
         self._by_start = (2j * np.pi * (PIVOT_PPM - band.ppm)).astype(np.complex64)
         self._inverse = ifft(np.eye(len(band.ppm)))[:, : len(self.time)].astype(np.complex64)
 
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
         """As for any signal model, with the signals moved in time by the start."""
         turns = np.exp(values[:, START, None, None].astype(np.float32) * self._by_start)
-        spectra, shapes = self._spectra * turns, self.line_shapes(values)
-        rows = self._with_derivatives(spectra @ self._inverse * shapes, amplitudes)
-        changes = (spectra * self._by_start) @ self._inverse * shapes
-        sizes = amplitudes[:, None].astype(np.complex64)
-        rows[:, len(self.signals) + START] = (sizes @ changes)[:, 0]
+        shapes = complex_of(*self._group_shapes(values))
+        fids = self._spectra * turns @ self._inverse * shapes.take(self._group_of, axis=1)
+        rows = self._with_derivatives(fids, amplitudes)
+        # Signals that share a line shape are summed before they are transformed.
+        sizes = (amplitudes[:, None] * self._in_group).astype(np.complex64)
+        changes = sizes @ self._spectra * (turns * self._by_start) @ self._inverse
+        rows[:, len(self.signals) + START] = (changes * shapes).sum(axis=1)
         return rows
 
 
@@ -219,10 +224,10 @@ class FaultFit:
         held = (estimate.unknowns <= low) & (slope < 0)
         # Narrower priors act on the faults' parameters alone, so the rest are integrated out.
         part = slice(self.count + START, self.count + DRIFTS.stop)
-        inverse = np.linalg.inv(curvature * (1 + 1e9 * held[:, None] * np.eye(len(low))))
-        found = (stray + np.vecdot(inverse, slope[:, None]))[:, None, part]
+        covariance = inverse(curvature * (1 + 1e9 * held[:, None] * np.eye(len(low))))
+        found = (stray + np.vecdot(covariance, slope[:, None]))[:, None, part]
         roots = np.sqrt(self.priors(wide)[1][:, part] ** -2 - widest[0, part] + 1e-9)
-        spread = inverse[:, None, part, part] * roots[:, None] * roots[:, :, None]
+        spread = covariance[:, None, part, part] * roots[:, None] * roots[:, :, None]
         spread += np.eye(roots.shape[1])
         pulled = found * roots
         narrowing = np.vecdot(pulled, np.linalg.solve(spread, pulled[..., None])[..., 0])

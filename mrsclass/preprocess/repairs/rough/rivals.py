@@ -76,7 +76,7 @@ def _compressed(views: Array, noise: float) -> Array:
     return from_cells(cells / np.sqrt(1 + power / knee), views.shape[-1])
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 def _tables(dictionary: Dictionary) -> tuple[Array, Array]:
     """Factors that undo each shift, and the whitened signals at each start as columns."""
     band, count = dictionary.band, len(dictionary.names)
