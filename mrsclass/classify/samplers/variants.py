@@ -101,7 +101,7 @@ class SmoteVariant(Oversampler):
         self._moved = cases[new & (labels == 0)]
         added = cases[new & (labels == 1)]
         if len(added) == 0:
-            self._note(f"{self.name} added nothing to a class")
+            self._note("nothing was added to a class")
         # A method without a `proportion` aims at the size of all other classes together.
         if count < min(gap, len(added)):
             return added[np.sort(rng.choice(len(added), count, replace=False))]
@@ -126,7 +126,7 @@ class SmoteVariant(Oversampler):
             np.random.set_state(state)  # noqa: NPY002
         finite = np.isfinite(cases).all(axis=1)
         if not finite.all():
-            self._note(f"{self.name} made cases with missing values, which were dropped")
+            self._note("new cases with missing values were dropped")
         return cases[finite], labels[finite]
 
 

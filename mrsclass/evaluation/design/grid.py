@@ -67,7 +67,8 @@ def recipes_of(study: Study, blocks: Sequence[Block]) -> tuple[list[Recipe | Sta
     ]
     if len(recipes) < count:
         notes.append(
-            f"the study bags no classifier on the subset {' or '.join(map(repr, unbagged))}"
+            f"the study bags no classifier on the subset {' or '.join(map(repr, unbagged))}; "
+            "bagged_subsets = [] in a copy of it bags them on every subset"
         )
     for f, s, learners in product(study.features, samplers, stacks):
         members = tuple(recipe(view, f, s, c) for view, c in zip(views, cycle(learners)))

@@ -20,8 +20,8 @@ from mrsclass.evaluation.run.pilot import pilot_seconds
 from mrsclass.evaluation.statistics.held_out import NO_ANSWER, HeldOut
 from mrsclass.parallel import Workers
 
-# The cost is estimated once this much work is timed.
-_ENOUGH_SECONDS, _ENOUGH_FOLDS = 5, 3
+# The cost is estimated once this much work is timed, beside which first calls cost little.
+_ENOUGH_SECONDS, _ENOUGH_FOLDS = 0.3, 3
 
 
 @dataclass(eq=False)
