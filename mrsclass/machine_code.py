@@ -13,7 +13,7 @@ import hashlib
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
@@ -85,27 +85,34 @@ def _code(loop: Callable[..., None], kinds: _Kinds) -> bytes:
     source = Path(loop.__code__.co_filename)
     made_of = (source.read_bytes(), Path(__file__).read_bytes(), llvmlite.__version__)
     key = hashlib.sha256(repr((made_of, kinds, _processor())).encode()).hexdigest()[:24]
-    files = [folder / f"{source.stem}.{loop.__name__}.{key}.o" for folder in _folders(source)]
-    for file in files:
+    name = f"{source.stem}.{loop.__name__}.{key}.o"
+    for folder in _folders(source):
         with suppress(OSError):
-            stored = file.read_bytes()
+            stored = (folder / name).read_bytes()
             if hashlib.sha256(stored[32:]).digest() == stored[:32]:
                 return stored[32:]
     code = _compiled(loop, kinds)
-    for file in files:
+    for folder in _folders(source):
         with suppress(OSError):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(hashlib.sha256(code).digest() + code)
+            folder.mkdir(exist_ok=True)
+            (folder / name).write_bytes(hashlib.sha256(code).digest() + code)
             break
     return code
 
 
-def _folders(source: Path) -> list[Path]:
-    """Beside the bytecode or, if that cannot be written to, in the user's cache."""
-    folders = [source.with_name("__pycache__")]
-    with suppress(RuntimeError):  # There may be no home.
-        folders.append(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mrsclass"))
-    return folders
+def _folders(source: Path) -> Iterator[Path]:
+    """Beside the bytecode, which Python trusts too, and then in the user's cache.
+
+    What is stored gets run. So the cache, which may lie in a shared place such as /tmp, is used
+    only if nobody else can write to it.
+    """
+    yield source.with_name("__pycache__")
+    with suppress(RuntimeError, OSError):  # There may be no home.
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mrsclass")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = folder.stat()
+        if os.name != "posix" or (found.st_uid == os.geteuid() and not found.st_mode & 0o022):
+            yield folder
 
 
 def _compiled(loop: Callable[..., None], kinds: _Kinds) -> bytes:
@@ -144,6 +151,7 @@ def _of_runtimes(symbols: Iterable[Any]) -> list[str]:
 def _loaded(code: bytes) -> Callable[..., None]:
     import llvmlite.binding as llvm
 
+    llvm.check_jit_execution()  # Where the system forbids it, a message is better than a crash.
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()

@@ -54,7 +54,7 @@ def test_an_aligned_array_starts_a_cache_line():
     assert (arrays[-1].shape, arrays[-1].dtype) == ((3, 8), np.float32)
 
 
-def test_stored_code_is_used_without_numba_unless_it_is_stale_or_damaged(tmp_path):
+def test_stored_code_is_used_without_numba_unless_it_is_stale_damaged_or_exposed(tmp_path):
     def run(factor, **more):
         (tmp_path / "script.py").write_text(SCRIPT.format(factor))
         command = [sys.executable, tmp_path / "script.py"]
@@ -69,3 +69,6 @@ def test_stored_code_is_used_without_numba_unless_it_is_stale_or_damaged(tmp_pat
     stored.write_bytes(stored.read_bytes()[:200])
     assert run(2) == ["4.0", "True"]
     assert run(3) == ["6.0", "True"]
+    if os.name == "posix":
+        stored.parent.chmod(0o777)
+        assert run(3) == ["6.0", "True"]
