@@ -94,7 +94,7 @@ def _declared(parameter: inspect.Parameter) -> click.Parameter:
 
 def _type(kind: Any, low: Any = None, high: Any = None) -> Any:
     if kind is Path:
-        return click.Path(path_type=Path)
+        return click.Path(path_type=Path, readable=False)  # One locked file stops no batch.
     if get_origin(kind) is Literal:
         return click.Choice(get_args(kind), case_sensitive=False)
     if (low, high) == (None, None):

@@ -42,3 +42,9 @@ def test_the_help_describes_the_arguments():
 
 def test_an_interruption_has_its_own_exit_status():
     assert called("adult -n stop").exit_code == 130
+
+
+def test_a_file_that_cannot_be_read_is_left_to_the_verb(tmp_path, monkeypatch):
+    (tmp_path / "locked").touch()
+    monkeypatch.setattr("os.access", lambda *_: False)  # Permissions do not hold for root.
+    assert "['locked']" in called(["adult", str(tmp_path / "locked")]).output
