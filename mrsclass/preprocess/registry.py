@@ -41,6 +41,7 @@ class Kernel:
     limits: Mapping[str, tuple[float, float]]
     axis: Callable[..., Array] | None
     stack_size: int
+    shared: Callable[[Fid], object] | None
 
     @property
     def name(self) -> str:
@@ -89,7 +90,7 @@ class Kernel:
         alike = defaultdict(list)
         for index, scan in enumerate(scans):
             if not isinstance(scan, Reason):
-                alike[stack.key(scan)].append(index)
+                alike[stack.key(scan), self.shared and self.shared(scan)].append(index)
         results, plain = list(scans), Step(self.name, **options)
         for indices in alike.values():
             for start in range(0, len(indices), self.stack_size):
@@ -139,6 +140,7 @@ def step(
     limits: Mapping[str, tuple[float, float]] | None = None,
     axis: Callable[..., Array] | None = None,
     stack_size: int = 32,
+    shared: Callable[[Fid], object] | None = None,
 ) -> Callable[
     [Callable[Concatenate[Any, _Options], Changes]], Callable[Concatenate[Any, _Options], Any]
 ]:
@@ -156,10 +158,12 @@ def step(
         Gives, from the options, the ppm of the features, if the step makes those.
     stack_size
         The most scans that the kernel is given at once.
+    shared
+        Gives what else must be equal for the scans of a stack.
     """
 
     def register(function: Any) -> Any:
-        kernel = Kernel(function, stage, combined, limits or {}, axis, stack_size)
+        kernel = Kernel(function, stage, combined, limits or {}, axis, stack_size, shared)
         STEPS[kernel.name] = kernel
 
         @wraps(function)

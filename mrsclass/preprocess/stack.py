@@ -14,15 +14,14 @@ from mrsclass.core.scans.finding import Finding
 
 @dataclass(frozen=True)
 class FidStack:
-    """Scans of one shape, dwell time, nominal field, echo time and sequence."""
+    """Scans of one shape, dwell time and nominal field."""
 
     scans: Sequence[Fid]
 
     @staticmethod
     def key(fid: Fid) -> object:
         """Equal for scans that can be stacked."""
-        field_mhz = round(fid.frequency_mhz, 1)
-        return fid.data.shape, fid.dwell_s, field_mhz, fid.te_ms, fid.sequence, fid.nucleus
+        return fid.data.shape, fid.dwell_s, round(fid.frequency_mhz, 1)
 
     @cached_property
     def data(self) -> Array:

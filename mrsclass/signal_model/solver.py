@@ -128,21 +128,25 @@ def descend(
     cost, slope, curvature = problem.quadratic(best, scans)
     dampings = np.full(len(scans), damping)
     for _ in range(steps):
-        unknowns, damped = best.unknowns[scans], curvature[scans]
+        unknowns, damped, downhill = best.unknowns[scans], curvature[scans], slope[scans]
         if wary or damping:
             _diagonal(damped)[:, count:] *= 1 + dampings[scans, None]
-        step = bounded_step(damped, slope[scans], low - unknowns, high - unknowns, wary=wary)
+        step = bounded_step(damped, downhill, low - unknowns, high - unknowns, wary=wary)
         if not wary:
             reach = problem.precision.diagonal(0, 1, 2)[scans, count:] ** -0.5
             step[:, count:] = np.minimum(np.maximum(step[:, count:], -reach), reach)
-        going = np.abs(np.vecdot(step, slope[scans])) > settled
+        going = np.abs(np.vecdot(step, downhill)) > settled
         if not going.any():
             break
         scans = scans[going]
         trial = problem.at(np.minimum(np.maximum(unknowns + step, low), high)[going], scans)
         found = problem.quadratic(trial, scans)
-        better, damped = (found[0] < cost[scans]) | (not wary), dampings[scans]
-        dampings[scans] = np.where(better, damped / 5, np.maximum(10 * damped, _DAMPING_AFTER_MISS))
+        better = (found[0] < cost[scans]) | (not wary)
+        if wary or damping:
+            damped = dampings[scans]
+            dampings[scans] = np.where(
+                better, damped / 5, np.maximum(10 * damped, _DAMPING_AFTER_MISS)
+            )
         if len(scans) == len(cost) and better.all():
             best, (cost, slope, curvature) = trial, found
             continue

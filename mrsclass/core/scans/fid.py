@@ -174,7 +174,7 @@ class Fid(HasFindings):
         if "data" in changes:
             changes["data"] = _checked_data(changes["data"])
         copy = object.__new__(Fid)
-        vars(copy).update(vars(self), **changes)
+        object.__setattr__(copy, "__dict__", vars(self) | changes)
         return copy
 
 

@@ -21,4 +21,7 @@ class HasFindings:
 
     def finding(self, kind: type[AnyFinding]) -> AnyFinding | None:
         """What a step left of this class, if any did."""
-        return next((one for one in reversed(self.findings) if isinstance(one, kind)), None)
+        for one in reversed(self.findings):
+            if isinstance(one, kind):
+                return one
+        return None

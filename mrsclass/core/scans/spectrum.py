@@ -103,7 +103,7 @@ class Spectrum(HasFindings):
         if "values" in changes:
             changes["values"] = _checked_values(changes["values"], self.ppm)
         copy = object.__new__(Spectrum)
-        vars(copy).update(vars(self), **changes)
+        object.__setattr__(copy, "__dict__", vars(self) | changes)
         return copy
 
     def plot(

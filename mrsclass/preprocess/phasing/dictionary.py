@@ -92,8 +92,8 @@ class Dictionary:
         The Cholesky factor of `gram`.
     whitened : (bins, widths × signals)
         The conjugate signals, made orthonormal for real amplitudes within each width.
-    unshift : (shifts, bins)
-        Factors that undo each of `SHIFTS_PPM`.
+    waves : (shifts, bins)
+        The sine at the size of each negative one of `SHIFTS_PPM`, and the cosine at the others.
     """
 
     names: tuple[str, ...]
@@ -105,7 +105,7 @@ class Dictionary:
     gram: Array
     root: Array
     whitened: Array
-    unshift: Array
+    waves: Array
 
     @property
     def step_time(self) -> float:
@@ -220,6 +220,7 @@ def _dictionary(band: Band, acquisition: Acquisition, full: bool) -> Dictionary:
     gram = (signals.conj() @ signals.mT).real + _RIDGE * np.eye(len(fids))
     root = np.linalg.cholesky(gram)
     whitened = np.linalg.solve(root, signals.conj()).reshape(-1, len(band.time)).T
-    unshift = np.exp(2j * np.pi * SHIFTS_PPM[:, None] * band.time)
-    single = (array.astype(np.complex64) for array in (whitened, unshift))
+    angles = 2 * np.pi * SHIFTS_PPM[:, None] * band.time
+    waves = np.vstack([np.sin(-angles[: len(angles) // 2]), np.cos(angles[len(angles) // 2 :])])
+    single = whitened.astype(np.complex64, order="C"), waves.astype(np.float32)
     return Dictionary(tuple(fids), band, acquisition, full, sharp, scales, gram, root, *single)

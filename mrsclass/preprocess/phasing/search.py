@@ -32,11 +32,9 @@ class Candidates(NamedTuple):
 
 def search(signals: Array, dictionary: Dictionary) -> Candidates:
     """Fit band-limited FIDs of unit energy, (scans, bins), at every shift."""
-    scans, shifts = len(signals), len(SHIFTS_PPM)
-    # One product gives every shift and width. With amplitudes of either sign, the best phase and
-    # the energy that it explains have a closed form; that picks the width and starts the phase.
-    unshifted = signals.astype(np.complex64)[:, None] * dictionary.unshift
-    overlaps = (unshifted @ dictionary.whitened).reshape(scans, shifts, len(WIDTHS_PPM), -1)
+    scans, overlaps = len(signals), _overlaps(signals, dictionary)
+    # With amplitudes of either sign, the best phase and the energy that it explains have a closed
+    # form; that picks the width and starts the phase.
     squares = np.einsum("...k,...k", overlaps, overlaps)
     flat = overlaps.view(np.float32)
     bounds = np.einsum("...k,...k", flat, flat) + np.abs(squares)
@@ -54,3 +52,19 @@ def search(signals: Array, dictionary: Dictionary) -> Candidates:
     )
     shifts_ppm = SHIFTS_PPM[np.concatenate([kept, kept], axis=1)]
     return Candidates(width, shifts_ppm, np.angle(turn), explained, amplitudes.mT)
+
+
+def _overlaps(signals: Array, dictionary: Dictionary) -> Array:
+    """With the whitened dictionary, (scans, shifts, widths, signals).
+
+    Opposite shifts share their cosine and sine, which halves the work.
+    """
+    waves, whitened = dictionary.waves, dictionary.whitened
+    sums = np.empty((len(signals), len(waves), whitened.shape[1]), np.complex64)
+    for signal, out in zip(signals.astype(np.complex64), sums.view(np.float32), strict=True):
+        np.matmul(waves, (signal[:, None] * whitened).view(np.float32), out=out)
+    middle = len(waves) // 2
+    cosines, sines = sums[:, middle + 1 :], 1j * sums[:, :middle][:, ::-1]
+    sums[:, :middle] = (cosines - sines)[:, ::-1]
+    cosines += sines
+    return sums.reshape(len(signals), len(SHIFTS_PPM), len(WIDTHS_PPM), -1)

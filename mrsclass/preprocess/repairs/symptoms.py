@@ -30,7 +30,9 @@ GRAVE = 1.5
 # How many probes each has, and the share of the energy and the multiple of the noise to exceed.
 _PROBES = {"start": (1, 0.0045, 2.8), "drift": (len(_KNOTS), 0.007, 9.0)}
 _MEMBERS = np.eye(len(_PROBES)).repeat([count for count, *_ in _PROBES.values()], axis=0)
-_TOGETHER = _MEMBERS @ _MEMBERS.T
+_TOGETHER, _PRIOR = _MEMBERS @ _MEMBERS.T, np.eye(len(_MEMBERS))
+_, _SHARES, _CHANCE = np.transpose([*_PROBES.values()])
+_SHARES_IF_CORRECTED = _SHARES * [3 if name == "drift" else 1 for name in _PROBES]
 
 
 def worst_symptoms(matched: Matched, fids: Sequence[Fid]) -> list[float]:
@@ -77,12 +79,11 @@ def _probes(matched: Matched, eddy_corrected: Array) -> dict[str, Array]:
     tilt, bumps = _tables(band)
     tilted = ifft(fft(whole, norm="ortho") * tilt, norm="ortho")
     slope, curvature = fit.probed(1j * np.concatenate([tilted[:, None], whole[:, None] * bumps], 1))
-    curvature = curvature * _TOGETHER + np.eye(len(_TOGETHER))
+    curvature = curvature * _TOGETHER + _PRIOR
     gains = (np.linalg.solve(curvature, slope[:, :, None])[:, :, 0] * slope) @ _MEMBERS
     energy = power_of(whole * fit.weights).sum(axis=1, keepdims=True)
-    _, shares, chance = np.transpose([*_PROBES.values()])
-    shares = shares * np.where(eddy_corrected[:, None] & np.equal([*_PROBES], "drift"), 3, 1)
-    limits = shares * energy + chance * (matched.noise / matched.variance)[:, None]
+    shares = np.where(eddy_corrected[:, None], _SHARES_IF_CORRECTED, _SHARES)
+    limits = shares * energy + _CHANCE * (matched.noise / matched.variance)[:, None]
     return dict(zip(_PROBES, (gains / limits.clip(1e-30)).T, strict=True))
 
 
@@ -102,9 +103,8 @@ def _late_echo(matched: Matched) -> Array:
     blocks = min(data.shape[1] // block, 32)
     if blocks <= _LATE_BLOCK:
         return np.zeros(len(data))
-    ppm = hz_to_ppm(fftfreq(block, step_time), 1.0)
     cut = data[:, : blocks * block].reshape(len(data), blocks, block)
-    power = power_of(fft(cut, norm="ortho")[:, :, (ppm > 0.3) & (ppm < 4.2)])
+    power = power_of(cut @ _block_transform(block, step_time))
     noise = 2 * matched.noise_sds[:, None, None] ** 2 / data.shape[1]
     before = power[:, _LATE_BLOCK - 3 : _LATE_BLOCK].max(axis=1, keepdims=True)
     late = np.maximum(power[:, _LATE_BLOCK:] - 2 * before - 12 * noise, 0)
@@ -130,6 +130,14 @@ def _baseline(matched: Matched, fids: Sequence[Fid], eddy_corrected: Array) -> d
         "baseline": seen.baseline / 0.55,
         "sag": sag(starts, models, step_time, sds) / _MOST_SAG,
     }
+
+
+@lru_cache(maxsize=48)
+def _block_transform(block: int, step_time: float) -> Array:
+    """The Fourier transform of so many points, at those bins that hold the metabolites."""
+    ppm = hz_to_ppm(fftfreq(block, step_time), 1.0)
+    bins = np.flatnonzero((ppm > 0.3) & (ppm < 4.2))
+    return np.exp(-2j * np.pi / block * np.outer(np.arange(block), bins)) / np.sqrt(block)
 
 
 @lru_cache(maxsize=48)

@@ -1,5 +1,7 @@
 """Zero-order phasing and referencing against a model of brain and tumour signals."""
 
+from operator import attrgetter
+
 from mrsclass.preprocess.phasing.dictionary import sequence_of
 from mrsclass.preprocess.registry import Changes, step
 from mrsclass.preprocess.repairs.examination import examine, uncorrected
@@ -7,7 +9,7 @@ from mrsclass.preprocess.stack import Change, FidStack
 from mrsclass.preprocess.steps.adjustment import turned
 
 
-@step(combined=True)
+@step(combined=True, shared=attrgetter("te_ms", "sequence"))
 def phase_and_reference(stack: FidStack) -> Changes:
     """Turn a scan upright and onto the right ppm, after water removal.
 

@@ -6,7 +6,7 @@ is a group of parameters with two priors: that of a sound scan and a wide one. A
 which are wide, and all hypotheses are scored by their marginal likelihood.
 """
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -30,7 +30,6 @@ from mrsclass.signal_model import (
     Problem,
     SignalModel,
     descend,
-    inverse,
     nonnegative,
 )
 from mrsclass.signal_model.model import complex_of
@@ -66,6 +65,7 @@ FAULTS = (
     Fault(DRIFTS, 0.08 * _DRIFT_SD, _DRIFT_SD, 3.0),
 )
 HYPOTHESES = np.array([*product([False, True], repeat=len(FAULTS))])
+_PLACE_VALUES = 2 ** np.arange(len(FAULTS))[::-1]
 
 # A sound scan leaves this share of a cell's power, and of that of the strongest narrow lines.
 _MISFIT, _FLOOR = 0.02, 2e-3
@@ -97,6 +97,16 @@ class FaultModel(SignalModel):
         self._in_group = self._group_of == np.arange(self._group_of.max() + 1)[:, None]
         self._by_start = (2j * np.pi * (PIVOT_PPM - band.ppm)).astype(np.complex64)
         self._inverse = ifft(np.eye(len(band.ppm)))[:, : len(self.time)].astype(np.complex64)
+
+    @cached_property
+    def priors(self) -> tuple[Array, Array]:
+        """The means and SDs of the unknowns under each of `HYPOTHESES`; 0 for the amplitudes."""
+        mean, sd = width_priors(self, np.full(len(HYPOTHESES), WIDTH_PPM))
+        for fault, is_wide in zip(FAULTS, HYPOTHESES.T, strict=True):
+            sd[:, fault.place] = np.where(is_wide[:, None], fault.spoiled, fault.sound)
+        sd[:, SKEW], mean[:, START] = 0.15, USUAL_START
+        before = (0, 0), (len(self.signals), 0)
+        return np.pad(mean, before), np.pad(sd, before)
 
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
         """As for any signal model, with the signals moved in time by the start."""
@@ -138,6 +148,9 @@ class FaultFit:
         self.count, points = len(model.signals), len(model.time)
         self.dictionary, self.noise = dictionary, noise
         self.data = data[:, :points].astype(np.complex64)
+        self._sizes = (
+            10 * np.abs(self.data).max() / (np.abs(model.signals).max(axis=1) + 1e-9) + 1e-9
+        )
         self.window, gains = _window(dictionary, onset)
         self.power = self.power_in_cells(self.data)
         floor = _FLOOR * self.power[:, 5:, 2:10].max(axis=(1, 2), keepdims=True, initial=0)
@@ -172,13 +185,9 @@ class FaultFit:
 
     def priors(self, hypotheses: Array) -> tuple[Array, Array]:
         """The means and SDs of the unknowns under each of `hypotheses`."""
-        mean, sd = width_priors(self.model, np.full(len(hypotheses), WIDTH_PPM))
-        for fault, is_wide in zip(FAULTS, hypotheses.T, strict=True):
-            sd[:, fault.place] = np.where(is_wide[:, None], fault.spoiled, fault.sound)
-        sd[:, SKEW], mean[:, START] = 0.15, USUAL_START
-        sizes = 10 * np.abs(self.data).max() / (np.abs(self.model.signals).max(axis=1) + 1e-9)
-        sizes = np.tile(sizes + 1e-9, (len(hypotheses), 1))
-        return np.hstack([0 * sizes, mean]), np.hstack([sizes, sd])
+        mean, sd = (table[hypotheses @ _PLACE_VALUES] for table in self.model.priors)
+        sd[:, : self.count] = self._sizes
+        return mean, sd
 
     def started(self, values: Array) -> Estimate:
         """The best amplitudes for these parameters, (rivals, parameters)."""
@@ -224,7 +233,7 @@ class FaultFit:
         held = (estimate.unknowns <= low) & (slope < 0)
         # Narrower priors act on the faults' parameters alone, so the rest are integrated out.
         part = slice(self.count + START, self.count + DRIFTS.stop)
-        covariance = inverse(curvature * (1 + 1e9 * held[:, None] * np.eye(len(low))))
+        covariance = np.linalg.inv(curvature * (1 + 1e9 * held[:, None] * np.eye(len(low))))
         found = (stray + np.vecdot(covariance, slope[:, None]))[:, None, part]
         roots = np.sqrt(self.priors(wide)[1][:, part] ** -2 - widest[0, part] + 1e-9)
         spread = covariance[:, None, part, part] * roots[:, None] * roots[:, :, None]
