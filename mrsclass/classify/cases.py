@@ -109,7 +109,7 @@ class TrainingSet:
     @cached_property
     def total_variance(self) -> float:
         """The sum of the features' variances, from the `distances`; one if it is zero."""
-        return float(self.distances.mean() / 2) or 1.0
+        return float(self.distances.sum() / self.distances.size / 2) or 1.0
 
     def once(self, derive: Callable[["TrainingSet"], Derived]) -> Derived:
         """``derive(self)``, remembered for the next call."""

@@ -153,7 +153,7 @@ def standard_scale(X: Array, *, common: bool = False) -> Scale:
     centre = X.sum(axis=0) / len(X)
     spread = column_spreads(X - centre, centre)
     if common:
-        spread[:] = np.sqrt(np.mean(spread**2))
+        spread[:] = np.sqrt(np.square(spread).sum() / len(spread))
     return Scale(centre, np.where(spread > 0, spread, 1.0))
 
 

@@ -43,9 +43,9 @@ class Pca(FeatureStep):
             raise InputError(f"standardise of pca is {self.standardise!r}; give true or false")
 
     def _learn(self, X: Array, y: Any) -> Predictor:
-        centre = X.mean(axis=0)
+        centre = X.sum(axis=0) / len(X)
         scale = standard_scale(X).scale if self.standardise else np.ones(X.shape[1])
-        centred = (X - centre) / scale
+        centred = (X - centre) / scale if self.standardise else X - centre
         # The smaller of the two product matrices has the same eigenvalues, at a third of the
         # cost of an SVD.
         wide = len(X) < X.shape[1]

@@ -61,7 +61,7 @@ class KernelMachine(Predictor, kind="kernel-machine"):
         self.require(self.gamma > 0, "gamma must be positive")
 
     def __call__(self, X: Array) -> Array:
-        return self.kernel(self.gamma * X[:, self.columns]) @ self.weights + self.offset
+        return self.kernel(self.gamma * X.take(self.columns, axis=1)) @ self.weights + self.offset
 
     @staticmethod
     def kernel(scaled: Array) -> Array:
@@ -100,12 +100,12 @@ class Neighbours(Predictor, kind="neighbours"):
     def __call__(self, X: Array) -> Array:
         # Dropping the last digits makes equal distances equal, whatever the batch or machine,
         # and putting the column in their place then always prefers the same neighbour.
-        distances, vectors = X[:, self.columns], len(self.columns)
+        distances, vectors = X.take(self.columns, axis=1), len(self.columns)
         unit = 1e-10 * distances.max(axis=1, keepdims=True) + _TINY
         keys = np.rint(distances / unit).astype(np.int64) * vectors + np.arange(vectors)
         distances, nearest = np.divmod(np.sort(keys, axis=1)[:, : self.count], vectors)
-        votes = self.shares[nearest]
+        votes = self.shares.take(nearest, axis=0)
         if not self.by_distance:
-            return votes.mean(axis=1)
+            return votes.sum(axis=1) / self.count
         weights = 1 / np.sqrt(distances + 1e-20)
         return np.einsum("ik,ikc->ic", weights / weights.sum(axis=1, keepdims=True), votes)

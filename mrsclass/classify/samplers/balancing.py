@@ -157,12 +157,12 @@ class Smote(Oversampler):
 
     def _interpolate(self, X: Array, own: Array, count: int, partners: int, rng: Any) -> Array:
         members = np.flatnonzero(own)
-        centred = X - X.mean(axis=0)
+        centred = X - X.sum(axis=0) / len(X)
         # Squared distances from each member, less a constant per row.
         distances = np.einsum("ij,ij->i", centred, centred) - 2 * centred[members] @ centred.T
         distances[np.arange(len(members)), members] = np.inf
         nearest = _nearest(distances, min(self.neighbours, len(X) - 1))
-        weights = self._seed_weights((~own[nearest]).mean(axis=1))
+        weights = self._seed_weights((~own)[nearest].sum(axis=1) / nearest.shape[1])
         if not weights.any():
             self._note("a class had no borderline case, so nothing was added to it")
             return X[:0]
@@ -171,7 +171,7 @@ class Smote(Oversampler):
         candidates = self._candidates(distances, members, partners)
         ends = candidates[seeds, rng.randint(partners, size=count)]
         # A step towards another class stops half way.
-        steps = rng.uniform(size=count) * np.where(own[ends], 1.0, 0.5)
+        steps = rng.random_sample(count) * np.where(own[ends], 1.0, 0.5)
         starts = X[members[seeds]]
         return starts + steps[:, None] * (X[ends] - starts)
 

@@ -1,14 +1,15 @@
 """From the predictions on one task to its scores and its winner."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.evaluation.design.tasks import Task
 from mrsclass.evaluation.run.engine import Run
-from mrsclass.evaluation.statistics.held_out import NO_ANSWER, HeldOut, resample
+from mrsclass.evaluation.statistics.held_out import NO_ANSWER, HeldOut, Resamples, resample
 from mrsclass.evaluation.statistics.metrics import CLASS_METRICS, METRICS, score_with_intervals
 from mrsclass.evaluation.statistics.selection import (
     best_of_first_repeat,
@@ -17,6 +18,7 @@ from mrsclass.evaluation.statistics.selection import (
 )
 
 _BAR = ("bar", "bar_low", "bar_high")
+_Draw = Callable[[HeldOut], Resamples]
 _Scores = tuple[dict[str, Array], dict[str, Array]]
 
 
@@ -32,6 +34,8 @@ class Scored:
         The `outcome` on which recipes are compared: within strata, if the task is confounded.
     synthetic, trees : (recipes, splits)
         As in `Answer`.
+    corrected
+        The `corrected_score` of the best recipe, if there was a choice.
     """
 
     numbers: list[int]
@@ -41,15 +45,19 @@ class Scored:
     by_class: dict[str, Array]
     synthetic: Array
     trees: Array
+    corrected: tuple[float, float, float] | None
 
     @classmethod
     def of(cls, run: Run, positive: int, seed: int) -> "Scored":
         """Score a finished run."""
         outcome = run.outcome()
         compared = outcome.within(run.strata[run.held])
-        scores = _scores_of_answers(outcome, positive, seed)
+        draw = lru_cache(maxsize=1)(partial(resample, seed=seed))
+        scores = _scores_of_answers(outcome, positive, draw)
         counts = run.by_split("synthetic"), run.by_split("trees")
-        return cls(run.survivors, outcome, compared, *scores, *counts)
+        chosen = len(run.survivors) > 1 and len(compared.case)
+        corrected = corrected_score(compared, draw(compared)) if chosen else None
+        return cls(run.survivors, outcome, compared, *scores, *counts, corrected)
 
     @property
     def cases(self) -> list[int]:
@@ -77,7 +85,7 @@ class TaskResult:
         cv = self.splits["cv"]
         if cv.compared is cv.outcome and (cv.outcome.predicted != NO_ANSWER).all():
             return cv.overall
-        return _scores(cv.compared, self.task.positive, self.seed)[0]
+        return self._overall(cv.compared)
 
     @cached_property
     def ranking(self) -> list[int]:
@@ -119,10 +127,8 @@ class TaskResult:
         """The figures of the task's row in the table of winners."""
         cv = self.splits["cv"]
         bar, low, high = (self.merit[key][self.place] for key in _BAR)
-        if len(cv.numbers) > 1 and len(cv.compared.case):
-            fair, fair_low, fair_high = corrected_score(
-                cv.compared, resample(cv.compared, seed=self.seed)
-            )
+        if cv.corrected:
+            fair, fair_low, fair_high = cv.corrected
             fair = min(fair, bar)
             # Never narrower than the interval of a recipe that was not picked.
             low, high = min(fair_low, low - (bar - fair)), max(fair_high, high - (bar - fair))
@@ -138,17 +144,20 @@ class TaskResult:
         test = self.splits.get("test")
         if test and "test_bar" in row and test.compared is not test.outcome:
             own = test.compared.of_recipe(test.numbers.index(self.winner))
-            within = _scores(own, self.task.positive, self.seed)[0]
+            within = self._overall(own)
             row |= {f"test_{key}": within[key][0] for key in (*_BAR, "ber")}
         if len(self.null):
             row["p_permutation"] = permutation_p(best_of_first_repeat(cv.compared), self.null)
         return row
 
+    def _overall(self, outcome: HeldOut) -> dict[str, Array]:
+        return _scores(outcome, self.task.positive, partial(resample, seed=self.seed))[0]
 
-def _scores(outcome: HeldOut, positive: int, seed: int) -> _Scores:
+
+def _scores(outcome: HeldOut, positive: int, draw: _Draw) -> _Scores:
     """As `score_with_intervals`; NaN if fewer than two classes have cases."""
     if len(np.unique(outcome.truth)) > 1:
-        return score_with_intervals(outcome, positive, resample(outcome, seed=seed))
+        return score_with_intervals(outcome, positive, draw(outcome))
     recipes, _, classes = outcome.probabilities.shape
     names = [name + end for name in METRICS for end in ("", "_low", "_high")]
     return (
@@ -157,15 +166,15 @@ def _scores(outcome: HeldOut, positive: int, seed: int) -> _Scores:
     )
 
 
-def _scores_of_answers(outcome: HeldOut, positive: int, seed: int) -> _Scores:
+def _scores_of_answers(outcome: HeldOut, positive: int, draw: _Draw) -> _Scores:
     """Score together the recipes that answer the same cases."""
     answered = outcome.predicted != NO_ANSWER
     if answered.all():
-        return _scores(outcome, positive, seed)
+        return _scores(outcome, positive, draw)
     masks, kind = np.unique(answered, axis=0, return_inverse=True)
     places = [np.flatnonzero(kind == number) for number in range(len(masks))]
     parts = [
-        _scores(outcome.recipes(own.tolist()).rows(mask), positive, seed)
+        _scores(outcome.recipes(own.tolist()).rows(mask), positive, draw)
         for own, mask in zip(places, masks, strict=True)
     ]
     order = np.argsort(np.concatenate(places))
