@@ -25,7 +25,7 @@ from mrsclass.preprocess.repairs.symptoms import GRAVE, LEAST_NOISE_SD, worst_sy
 from mrsclass.preprocess.repairs.vector import distance
 
 # A lone line could be any singlet, so the water or the transmitter must confirm its shift.
-_LONE_SHARE, _LONE_SHIFT_PPM = 0.85, 0.11
+_LONE_SHARE, _LONE_SHIFT_PPM, _NO_CHOLINE = 0.85, 0.11, 0.004
 # Beside a FID this much larger than its band of metabolites, that band is rounding error.
 _LARGEST = 1e4
 # Undoing a correction of eddy currents is tried from this misfit, and must leave this share.
@@ -105,7 +105,10 @@ def _without_fat(scan: Phased) -> Examination | None:
 def _unconfirmed(found: TissueMatch, fid: Fid, wet: Array) -> bool:
     """Whether the scan is one line, which would have to be moved against the water."""
     lone = found.largest > _LONE_SHARE and abs(found.shift_ppm) > _LONE_SHIFT_PPM
-    if not (lone or (found.lipid > _LONE_SHARE and abs(found.shift_ppm) > SHIFTS_PPM[-1])):
+    # Fat that is moved far enough passes for acetate or NAA, but brings no choline along.
+    passes = found.choline < _NO_CHOLINE and found.unexplained < 1 - _LONE_SHARE
+    unmarked = passes or found.lipid > _LONE_SHARE
+    if not (lone or (unmarked and abs(found.shift_ppm) > SHIFTS_PPM[-1])):
         return False
     heights = np.abs(np.fft.fftshift(fft(wet)))
     near = heights * (np.abs(fid.ppm + found.shift_ppm - WATER_PPM) < _LONE_SHIFT_PPM)

@@ -26,6 +26,8 @@ _LAST_TIME, _DOUBLET_HZ = 16.0, 6.8
 _AMINO_ACIDS = ("Val", "Ala", "Gly", "Lac")
 # Lactate can lie this high and be unresolved, and from this echo time on it can be inverted.
 _LACTATE_PPM, _INVERTING_TE_MS = 1.335, 90.0
+# So can the methyl groups of amino acids: their ppm and Lorentzian widths.
+_METHYL = ((0.96, 0.09), (1.48, 0.04))
 # Each is (ppm, Gaussian width in ppm).
 _METHYLENE = ((1.29, 0.03), (1.278, 0.09), (1.302, 0.09), (1.278, 0.16), (1.302, 0.16))
 _OTHER_LIPID = (
@@ -77,13 +79,14 @@ class LesionModel(SignalModel):
             bandwidth_hz=basis.BANDWIDTH_HZ,
         )
         doublet = np.cos(np.pi * _DOUBLET_HZ * sampled / mhz)
-        lactate = [line(_LACTATE_PPM) * doublet]
+        unresolved = [line(_LACTATE_PPM) * doublet]
+        unresolved += [line(ppm) * voigt(sampled, lorentzian=width) for ppm, width in _METHYL]
         if not 0 < (scanner.te_ms or 0) < _INVERTING_TE_MS:
-            lactate += [-lactate[0], -line(_LACTATE_PPM), -line(_LACTATE_PPM - 0.025)]
+            unresolved += [-one for one in (*unresolved, line(_LACTATE_PPM), line(1.31))]
         known = ~dictionary.among("lipid")
         groups = {
             "known": dictionary.sharp[known, : len(time)],
-            "other": banded(*acids.fids(sampled / mhz), line(*_MACROMOLECULE), *lactate),
+            "other": banded(*acids.fids(sampled / mhz), line(*_MACROMOLECULE), *unresolved),
             "methylene": banded(*(line(*one) for one in _METHYLENE)),
             "lipid": banded(*(line(*one) for one in _OTHER_LIPID)),
             "line": banded(line(LINE_PPM), line(LINE_PPM) * doublet),

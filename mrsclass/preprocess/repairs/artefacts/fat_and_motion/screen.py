@@ -21,7 +21,7 @@ LIMITS = {
     "stray line among lipids": 4.5,
     "broader than water": 0.038,
     "large beside water": 0.016,
-    "lipid towering over singlets": 3e5,
+    "towering lipid": 3e5,
     "lipid beside normal singlets": 0.2,
 }
 # Where sharp lines are looked for, from which times on, and how wide they are.
@@ -55,7 +55,7 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     left, fitted = lines.reshape(2, len(fids), len(_LOOKS), -1).max(-1) / noise[:, None] ** 0.5
     stray = left / np.hypot(1.4, _MISFITS * fitted)
     creatine, choline, naa = dictionary.singlet_areas @ fit.amplitudes.T
-    low_ppm = np.array([one.low_ppm for one in matched.matches]) * (fitted[:, 0] > 4)
+    low_ppm, singlets = np.array([one.low_ppm for one in matched.matches]), fitted[:, 0] > 4
     normal = (naa > np.maximum(0.4 * creatine, choline)) | (low_ppm > 0.95)
     amplitude, lifetime = np.transpose([Water.of(fid) for fid in fids])
     decay = decay_per_width(lifetime)
@@ -65,8 +65,8 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
         "stray line among lipids": stray[:, 2:].max(axis=1),
         "broader than water": (np.vecdot(decay, fit.values[:, WIDTHS][:, :2]) - 1) / decay[:, 0],
         "large beside water": np.abs(matched.data[:, 1:4]).mean(axis=1) / amplitude,
-        "lipid towering over singlets": (low_ppm > 0.88) / noise,
-        "lipid beside normal singlets": low_ppm * (normal & (choline < 1.5 * creatine)),
+        "towering lipid": (low_ppm > 0.8) * np.where(singlets, 1, 0.1) / noise,
+        "lipid beside normal singlets": low_ppm * (singlets & normal & (choline < 1.5 * creatine)),
     }
 
 

@@ -48,6 +48,8 @@ _LEAST_CHANGE_BY_FAT, _METHYLENE_PPM = 0.32, (0.95, 1.7)
 _NECROSIS, _LEAST_CREATINE = 0.005, 1.7e-4
 # Lipid stands this much taller than the metabolites in necrosis.
 _NECROSIS_OVER_METABOLITES = 4.0
+# Lipid this many times the noise is more than a lesion gives, and can hide a whole brain.
+_TOWERING = 700.0
 _SINGLETS_PPM, _VISIBLE, _BRAIN = np.array([3.03, 3.21, 2.01]), 6.5, 20.0
 
 
@@ -96,7 +98,9 @@ def evidence(fid: Fid, upright: Array) -> Evidence:
     amount = fitted.amplitudes[best] @ (model.areas * model.methylene) / scan.water.amplitude
     by_metabolites = _NECROSIS_OVER_METABOLITES * height(rest[best]) + 1e-30
     fat += min(amount / _NECROSIS, methylene[best] / by_metabolites, 100) ** 2
-    if _brain_under_lipid(scan, fitted, best):
+    towering = methylene[best] > _TOWERING * np.sqrt(scan.noise * len(model.time))
+    towering &= methylene[best] > by_metabolites and costs[0] > 1.5 * good
+    if towering or _brain_under_lipid(scan, fitted, best):
         fat = max(fat, 0) + _BRAIN
     if _most_change_by_fat(scan, fitted) < _LEAST_CHANGE_BY_FAT:
         fat = -np.inf
