@@ -5,10 +5,12 @@ from math import sqrt
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.machine_code import machine_code, subroutine
+from mrsclass.machine_code import machine_code
 from mrsclass.signal_model.elimination import inverse
 
 _PENALTY = 0.25
+# Signals are filled up with zeros to a multiple of this, as the processor's vectors are.
+_LANES = 8
 
 
 def nonnegative(
@@ -34,16 +36,20 @@ def nonnegative(
     turn, explained : (scans, candidates)
         The phase factor, and the energy that the fit accounts for.
     """
+    (scans, signals, candidates), real = overlaps.shape, overlaps.real.dtype
+    filled = -(-signals // _LANES) * _LANES
+    mixing = np.zeros((scans, filled, filled), real)
+    mixing[:, :signals, :signals] = inverse(gram / _PENALTY + np.eye(signals))
     # Real and imaginary parts, and the phase's cosine and sine, lie along a first axis.
-    parts = np.array([overlaps.real, overlaps.imag], order="C")
-    mixing = inverse(gram / _PENALTY + np.eye(gram.shape[-1])).astype(parts.dtype)
-    phase = np.array([turn.real, turn.imag], parts.dtype, order="C")
-    states, sizes = np.zeros(overlaps.shape, parts.dtype), np.empty_like(parts[0, 0])
-    _alternate(mixing, mixing @ parts / _PENALTY, parts, rounds, sizes, states, phase)
-    amplitudes, length = np.maximum(states, 0), np.hypot(*phase)
-    energy = (amplitudes * (gram.astype(parts.dtype) @ amplitudes)).sum(axis=1)
-    scale = length / (energy + 1e-20)
-    return amplitudes * scale[:, None], (phase[0] + 1j * phase[1]) / length, length * scale
+    parts, phase = np.zeros((2, scans, candidates, filled), real), np.empty((2, scans, candidates))
+    parts[0, ..., :signals], parts[1, ..., :signals] = overlaps.real.mT, overlaps.imag.mT
+    phase[0], phase[1] = turn.real, turn.imag
+    states, sizes = np.zeros_like(parts[0]), np.empty((candidates, filled), real)
+    _alternate(mixing, parts @ (mixing / _PENALTY), parts, rounds, sizes, states, phase)
+    amplitudes, phase = np.maximum(states[..., :signals], 0), phase.astype(real)
+    length = np.hypot(*phase)
+    scale = length / (np.vecdot(amplitudes, amplitudes @ gram.astype(real)) + 1e-20)
+    return amplitudes.mT * scale[:, None], (phase[0] + 1j * phase[1]) / length, length * scale
 
 
 @machine_code
@@ -57,39 +63,32 @@ def _alternate(
     phase: Array,
 ) -> None:
     """The positive `states` become the amplitudes, and `phase` their overlap with the data."""
-    zero, (signals, candidates) = np.float32(0), sizes.shape
+    zero, (candidates, signals) = np.float32(0), sizes.shape
     for scan in range(len(states)):
-        state, cosine, sine = states[scan], phase[0, scan], phase[1, scan]
-        for _ in range(rounds):
+        state, rows = states[scan], mixing[scan]
+        for step in range(2 * rounds):
             for c in range(candidates):
-                length = sqrt(np.float64(cosine[c]) ** 2 + np.float64(sine[c]) ** 2)
-                cosine[c], sine[c] = cosine[c] / length, sine[c] / length
-            for _ in range(2):
+                length = sqrt(phase[0, scan, c] ** 2 + phase[1, scan, c] ** 2)
+                cosine, sine = (
+                    np.float32(phase[0, scan, c] / length),
+                    np.float32(phase[1, scan, c] / length),
+                )
                 for k in range(signals):
-                    for c in range(candidates):
-                        pull = pulls[0, scan, k, c] * cosine[c] + pulls[1, scan, k, c] * sine[c]
-                        sizes[k, c], state[k, c] = abs(state[k, c]), min(state[k, c], zero) + pull
-                for k in range(signals):
-                    _add_mixture(state[k], mixing[scan, k], sizes)
-            for c in range(candidates):
-                cosine[c], sine[c] = 1e-20, 0
-            for k in range(signals):
+                    pull = pulls[0, scan, c, k] * cosine + pulls[1, scan, c, k] * sine
+                    sizes[c, k], state[c, k] = abs(state[c, k]), min(state[c, k], zero) + pull
+            for j in range(0, signals, 4):
                 for c in range(candidates):
-                    amplitude = max(state[k, c], zero)
-                    cosine[c] += amplitude * parts[0, scan, k, c]
-                    sine[c] += amplitude * parts[1, scan, k, c]
-
-
-@subroutine
-def _add_mixture(total: Array, weights: Array, rows: Array) -> None:
-    """Four rows at a time, which spares writing."""
-    for k in range(0, len(rows) - 3, 4):
-        p, q, r, s = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        for c in range(len(total)):
-            total[c] += (
-                p * rows[k, c] + q * rows[k + 1, c] + r * rows[k + 2, c] + s * rows[k + 3, c]
-            )
-    for k in range(len(rows) - len(rows) % 4, len(rows)):
-        p = weights[k]
-        for c in range(len(total)):
-            total[c] += p * rows[k, c]
+                    p, q, r, s = sizes[c, j], sizes[c, j + 1], sizes[c, j + 2], sizes[c, j + 3]
+                    for k in range(signals):
+                        state[c, k] += (
+                            p * rows[j, k]
+                            + q * rows[j + 1, k]
+                            + r * rows[j + 2, k]
+                            + s * rows[j + 3, k]
+                        )
+            for c in range(candidates if step % 2 else 0):
+                cosine, sine = np.float32(1e-20), zero
+                for k in range(signals):
+                    cosine += max(state[c, k], zero) * parts[0, scan, c, k]
+                    sine += max(state[c, k], zero) * parts[1, scan, c, k]
+                phase[0, scan, c], phase[1, scan, c] = cosine, sine
