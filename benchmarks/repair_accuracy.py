@@ -1,4 +1,4 @@
-"""How spoiled scans end: python -m benchmarks.repair_accuracy [--scans N] [--seed S]
+"""How spoiled scans end: python -m benchmarks.repair_accuracy [--seed S] [--untuned]
 
 A scan is right if its vector lies within 0.2 of that of the same scan unspoiled.
 """
@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 import mrsclass as mc
-from benchmarks import repair_artefacts
+from benchmarks import repair_artefacts, repair_untuned
 from benchmarks.harness import CORPUS
 from mrsclass import simulation
 
@@ -59,9 +59,14 @@ def simulated_scans(count: int, seed: int) -> list[mc.Fid]:
 
 
 def trials(
-    scans: Sequence[mc.Fid], kinds: Sequence[tuple[str, ...]], count: int, seed: int
+    scans: Sequence[mc.Fid],
+    kinds: Sequence[tuple[str, ...]],
+    count: int,
+    seed: int,
+    *,
+    untuned: bool = False,
 ) -> Iterator[Trial]:
-    """`count` scans with each of `kinds` in turn. Half have the simulator's shapes."""
+    """`count` scans with each of `kinds` in turn. Half of the tuned have the simulator's shapes."""
     for index in range(count):
         chosen = tuple(sorted(kinds[index % len(kinds)], key=_ORDER.index))
         random = np.random.default_rng([seed, index, *map(_ORDER.index, chosen)])
@@ -71,7 +76,9 @@ def trials(
             clean = mc.preprocess.correct_eddy_currents(clean) if clean.simulated else clean
             spoiled = clean = replace(clean, water=None, eddy_phase=None, eddy_corrected=False)
         for kind in chosen:
-            if index // len(kinds) % 2:
+            if untuned:
+                spoiled = repair_untuned.spoil(spoiled, kind, random)
+            elif index // len(kinds) % 2:
                 spoiled = repair_artefacts.spoil(spoiled, kind, random)
             else:
                 spoiled = simulation.spoil(spoiled, kind, seed=random)
@@ -92,6 +99,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scans", type=int, default=200, help="for each row and source")
     parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--untuned", action="store_true", help="take shapes that were not tuned on")
     options = parser.parse_args()
     sources = {"simulated": simulated_scans(options.scans, options.seed)}
     if CORPUS.is_dir():
@@ -106,7 +114,8 @@ def main() -> None:
     for label, kinds in rows.items():
         shares, times_s = [], []
         for scans in sources.values():
-            distance, ok, taken_s = outcomes([*trials(scans, kinds, options.scans, options.seed)])
+            some = trials(scans, kinds, options.scans, options.seed, untuned=options.untuned)
+            distance, ok, taken_s = outcomes([*some])
             shares += [(ok & (distance <= RIGHT)).mean(), (ok & (distance > RIGHT)).mean()]
             times_s.append(taken_s)
         cells = " | ".join(f"{share:.1%}" for share in shares)

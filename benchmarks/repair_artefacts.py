@@ -21,7 +21,7 @@ def _start(fid: mc.Fid, random: Generator) -> Array:
     delay = random.uniform(15, 150) / 360 / (fid.dwell_s * fid.frequency_mhz)
     data, points, form = fid.data, max(round(delay), 1), random.integers(4)
     if form == 0:
-        return ifft(fft(data) * np.exp(2j * np.pi * fftfreq(fid.points) * delay * _sign(random)))
+        return ifft(fft(data) * np.exp(2j * np.pi * fftfreq(fid.points) * delay * sign(random)))
     if form == 1:
         return np.append(data[points:], np.zeros(points))
     rising = data[points:0:-1].conj() * np.exp(2j * np.angle(data[0]))
@@ -40,11 +40,11 @@ def _first_points(fid: mc.Fid, random: Generator) -> Array:
     else:
         rate = 2 / count + 1j * random.uniform(-np.pi, np.pi)
         error = np.exp(-rate * np.arange(fid.points))
-    return _with(fid, error, random.uniform(0.1, 1), random)
+    return added(fid, error, random.uniform(0.1, 1), random)
 
 
 def _eddy(fid: mc.Fid, random: Generator) -> Array:
-    rad = random.uniform(0.5, 2) * _sign(random)
+    rad = random.uniform(0.5, 2) * sign(random)
     return fid.data * np.exp(1j * rad * np.exp(-fid.time_s / random.uniform(0.015, 0.15)))
 
 
@@ -54,9 +54,7 @@ def _echo(fid: mc.Fid, random: Generator) -> Array:
     age = (fid.time_s - at_s) / random.uniform(0.005, min(0.03, at_s / 4))
     shape = np.exp(-0.5 * age**2) if random.random() < 0.6 else np.exp(-1.3 * np.abs(age))
     shape = shape * np.exp(1j * random.normal(0, 0.2) * age**2)
-    return _with(
-        fid, shape * _line(fid, random.uniform(0.8, 4.1)), random.uniform(0.2, 1.5), random
-    )
+    return added(fid, shape * line(fid, random.uniform(0.8, 4.1)), random.uniform(0.2, 1.5), random)
 
 
 def _spike(fid: mc.Fid, random: Generator) -> Array:
@@ -65,31 +63,31 @@ def _spike(fid: mc.Fid, random: Generator) -> Array:
     for first in random.integers(8, fid.points // 2, random.integers(1, 4)):
         count = random.choice([1, 3])
         sparks[first : first + count] = random.normal(size=(count, 2)) @ [1, 1j]
-    return _with(fid, sparks, random.uniform(0.05, 1), random)
+    return added(fid, sparks, random.uniform(0.05, 1), random)
 
 
 def _shift(fid: mc.Fid, random: Generator) -> Array:
-    return fid.data * _line(fid, 4.7 + random.uniform(0.3, 0.8) * _sign(random))
+    return fid.data * line(fid, 4.7 + random.uniform(0.3, 0.8) * sign(random))
 
 
 def _fat(fid: mc.Fid, random: Generator) -> Array:
     """Fat with one phase, up to 0.15 ppm off its place."""
     time, off_ppm = fid.time_s * fid.frequency_mhz, random.uniform(-0.15, 0.15)
     lines = {0.9: 0.15, 1.3: 1.0, 1.6: 0.06, 2.05: 0.1, 2.25: 0.06, 2.8: 0.02}
-    fat = sum(a * random.lognormal(0, 0.3) * _line(fid, ppm + off_ppm) for ppm, a in lines.items())
+    fat = sum(a * random.lognormal(0, 0.3) * line(fid, ppm + off_ppm) for ppm, a in lines.items())
     decay = np.exp(
         -np.pi * random.uniform(0.04, 0.15) * time - (random.uniform(0, 0.4) * time) ** 2
     )
-    return _with(fid, fat * decay, 0.5 * 30 ** random.random(), random)
+    return added(fid, fat * decay, 0.5 * 30 ** random.random(), random)
 
 
 def _motion(fid: mc.Fid, random: Generator) -> Array:
     share = random.uniform(0.3, 0.5)
-    moved = _line(fid, 4.7 + random.uniform(0.07, 0.2) * _sign(random))
+    moved = line(fid, 4.7 + random.uniform(0.07, 0.2) * sign(random))
     return fid.data * (1 - share + share * moved * np.exp(1j * random.normal(0, 0.3)))
 
 
-def _with(fid: mc.Fid, signal: Array, height: float, random: Generator) -> Array:
+def added(fid: mc.Fid, signal: Array, height: float, random: Generator) -> Array:
     """Add `signal` at any phase, its spectrum `height` times the tallest peak away from water."""
     dry = np.fft.fftshift(fft(mc.preprocess.remove_water(fid).data))
     tallest = np.abs(dry[(fid.ppm > 0.5) & (fid.ppm < 4.1)]).max()
@@ -97,11 +95,11 @@ def _with(fid: mc.Fid, signal: Array, height: float, random: Generator) -> Array
     return fid.data + signal * (turn * height * tallest / np.abs(fft(signal)).max())
 
 
-def _line(fid: mc.Fid, ppm: float) -> Array:
+def line(fid: mc.Fid, ppm: float) -> Array:
     return np.exp(2j * np.pi * (4.7 - ppm) * fid.frequency_mhz * fid.time_s)
 
 
-def _sign(random: Generator) -> int:
+def sign(random: Generator) -> int:
     return int(random.choice([-1, 1]))
 
 

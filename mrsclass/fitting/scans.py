@@ -24,10 +24,13 @@ from mrsclass.parallel import keep_freed_memory
 from mrsclass.preprocess import Prepared
 from mrsclass.preprocess.fourier import fast_length
 from mrsclass.preprocess.noise import noise_sd
+from mrsclass.preprocess.repairs.diagnosis import Examination
 
 _ASSUMED_TE_MS = 30.0
 _USUAL_WIDTH_PPM = 0.06
 _LONGEST_S = 1.1
+# With more of the signal under an echo, a main metabolite is often a quarter off.
+_MAX_COVERED = 0.08
 _MAX_MISFIT = 0.2
 # A line has faded after this many times 1/width. A shorter fit has too few points for its noise.
 _LASTING_CYCLES, _SHORTEST_PER_PPM = 1.5, 24.0
@@ -174,6 +177,8 @@ def _profile(
     misfit = misfit_of(curves, noise * setup.points**0.5)
     if misfit > _MAX_MISFIT:
         doubts.append(Reason("fitting.misfit", misfit=misfit, limit=_MAX_MISFIT))
+    if (examined := fid.finding(Examination)) and examined.covered > _MAX_COVERED:
+        doubts.append(Reason("fitting.under_echo", share=examined.covered))
     if options.basis is None:
         doubts += _assumptions(fid, setup)
     water, water_doubts = water_figures(fid, noise) if options.water_scaling else ({}, [])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, hz_to_ppm
+from mrsclass.preprocess.fourier import fast_length
 from mrsclass.preprocess.stack import FidStack
 
 _BLOCK = 16
@@ -13,6 +14,7 @@ _SIGNAL_PPM = (0.0, 5.6)
 _FEWEST_BLOCKS = 4
 # Receivers' filters dampen the noise towards the edges of the window.
 _FLAT_SHARE = 0.85
+_SIGNAL_TIME, _FEWEST_POINTS = 24.0, 512
 
 
 def noise_sd(fid: Fid) -> float:
@@ -27,6 +29,15 @@ def point_sds(stack: FidStack) -> Array:
     """The noise of one real value of each FID of a stack of one spectral width, (scans,)."""
     width_ppm = stack.scans[0].width_hz / stack.scans[0].frequency_mhz
     return noise_sds(fft(stack.data), width_ppm) / np.sqrt(stack.points)
+
+
+def early_noise_sds(data: Array, step_time: float) -> Array:
+    """The `noise_sd` of FIDs, (..., points), if all were as noisy as the part that has signals.
+
+    An export may have been filled with zeros or faded out. `step_time` is in 1/ppm.
+    """
+    points = min(fast_length(max(round(_SIGNAL_TIME / step_time), _FEWEST_POINTS)), data.shape[-1])
+    return noise_sds(fft(data[..., :points]), 1 / step_time) * np.sqrt(data.shape[-1] / points)
 
 
 def noise_sds(spectra: Array, width_ppm: float) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid
-from mrsclass.preprocess.noise import noise_sds
+from mrsclass.preprocess.noise import early_noise_sds
 from mrsclass.preprocess.phasing.band import Band
 from mrsclass.preprocess.phasing.dictionary import (
     DICTIONARIES_KEPT,
@@ -123,7 +123,7 @@ def match(fids: Sequence[Fid], *, full: bool = False) -> Matched:
     spectra = band.spectrum(data)
     scale = np.sqrt(np.vecdot(spectra, spectra).real) + 1e-100
     spectra /= scale[:, None]
-    sds = noise_sds(fft(data), 1 / band.step_time)
+    sds = early_noise_sds(data, band.step_time)
     noise = band.noise_variance(sds / scale, fids[0].points)
 
     candidates = search(ifft(spectra, norm="ortho"), dictionary)

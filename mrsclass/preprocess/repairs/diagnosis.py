@@ -34,7 +34,7 @@ _MOST_ERROR, _LEAST_MARGIN = 0.17, 2.0
 # Two fits agree within these.
 _SAME_DEG, _SAME_PPM = 30.0, 0.06
 # A scan with this much unexplained may be an abscess, which takes the full dictionary.
-_FULL_FROM = 0.08
+_FULL_FROM, _LEAST_IN_ABSCESS = 0.08, 0.03
 # The length of their signal over that of the macromolecules, in a scan that nulls them.
 _FEW_METABOLITES = 0.4
 # Their share of the energy in such a scan, and the share that a good fit leaves at most.
@@ -71,6 +71,8 @@ class Examination(PhaseFinding):
     uncertain
         Whether a repair is called for, but could leave the vector far off. Any other fault that
         the figures show is the likelier cause.
+    covered
+        The share of the tissue's signal that lay under the echoes that `repair` takes out.
     """
 
     match: TissueMatch
@@ -78,6 +80,7 @@ class Examination(PhaseFinding):
     repair: Repair | None = field(default=None, repr=False)
     doubts: tuple[Reason, ...] = ()
     uncertain: bool = False
+    covered: float = 0.0
 
 
 class Phased(NamedTuple):
@@ -116,6 +119,7 @@ def is_sound(scan: Phased) -> bool:
     points = min(round(SPAN / step_time), len(upright))
     change = (mending.data - upright)[:points].view(float) @ effects_on(upright, points, step_time)
     likely = max(mending.last.late, mending.last.eddy) > 0.5 or "echo" in mending.sizes()
+    likely |= mending.line.any()  # It has misled the figures of phasing, if not the phase.
     return bool(not likely and np.linalg.norm(change) < _LEAST_CHANGE_AT_FIRST)
 
 
@@ -125,7 +129,7 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     The second result is the best upright FID, if that may hold outside fat or split lines.
     With `foreign`, the scan as it is shows a sign of those.
     """
-    suspect, plain, as_it_is = scan.suspect(), scan.match, scan.upright()
+    suspect, plain = scan.suspect(), scan.match
     nulled = (Reason("quality.metabolite_nulled"),)
     # The rough reading passes over the first points, which are most of such a scan.
     if plain.macromolecules > _ALL_BROAD and plain.unexplained < _GOOD_FIT:
@@ -136,42 +140,57 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
         return Examination(placed, doubts=nulled), None
-    sizes = mending.sizes()
+    sizes, mended = mending.sizes(), replace(scan.fid, data=mending.data * scan.scale)
     if 0 < sizes.get("echo", 0) < _TALLEST_BEAT and (
         motion := verdict(scan.fid, mending.with_echoes() * scan.scale, fat=False)
     ):
         return Examination(placed, doubts=(motion,)), None
 
-    mended, unsure = replace(scan.fid, data=mending.data * scan.scale), Reason("quality.ambiguous")
-    for full in (False, True):
-        (final,) = (again := match([mended], full=full)).matches
-        same = abs(final.phase_deg) < _SAME_DEG and abs(final.shift_ppm) < _SAME_PPM
-        if same and (full or final.unexplained < _FULL_FROM):
-            break
-    else:
-        return Examination(placed, doubts=(unsure,)), mended.data
-    data = turned(mended, final.phase_deg, final.shift_ppm)
+    known = replace(mended, data=mended.data - mending.line * scan.scale)
+    unsure = (Reason("quality.ambiguous"),)
+    if (again := _matched_in_place(known)) is None:
+        return Examination(placed, doubts=unsure), mended.data
+    (final,) = again.matches
+    data, as_it_is = turned(mended, final.phase_deg, final.shift_ppm), scan.upright()
     if abs(shift_ppm) > SHIFTS_PPM[-1] - _SAME_PPM / 2:
         sizes["shift_ppm"] = shift_ppm
-    # Undoing eddy currents hides the signs of split lines, but not the split.
-    still = reading.hypothesis[FAT] or "eddy_rad" in sizes or screen(again, [mended])[0]
+    # Undoing eddy currents hides the signs of split lines, and a new line may be a copy.
+    still = reading.hypothesis[FAT] or "eddy_rad" in sizes or mending.line.any()
+    still = still or screen(again, [known])[0]
     matters = sizes.get("echo", 0) > _LEAST_ECHO or "shift_ppm" in sizes
     if not matters and distance(data, as_it_is, suspect.step_time) < LEAST_CHANGE:
-        if full:
+        if mending.line.any() or again.dictionary is not scan.matched.dictionary:
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)
         return Examination(plain), as_it_is if foreign or still else None
 
-    doubts = (unsure,) if reading.margin < _LEAST_MARGIN else ()
+    doubts = unsure if reading.margin < _LEAST_MARGIN else ()
     phase_deg = _wrapped(phase_deg + final.phase_deg)
     final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
-    if mending.last.error > _MOST_ERROR:
-        return Examination(final, doubts=doubts, uncertain=True), data
+    if mending.last.error() > _MOST_ERROR:
+        lost = "first_points" in sizes and not reading.hypothesis[FAT]
+        return Examination(final, doubts=doubts, uncertain=True), None if lost else data
     # With no fault to blame, the scan was phased wrongly or its water removed wrongly.
     bent = distance(data, turned(scan.fid, final.phase_deg, final.shift_ppm), suspect.step_time)
     sizes = sizes or ({"baseline": bent} if bent > LEAST_CHANGE else {})
     water_height = float(np.abs(fft(mending.water)).max() * scan.scale)
     repair = Repair(data, sizes, water_height) if sizes else None
-    return Examination(final, repair=repair, doubts=doubts), data if still or doubts else None
+    found = Examination(final, repair=repair, doubts=doubts, covered=mending.covered())
+    return found, data if still or doubts else None
+
+
+def _matched_in_place(mended: Fid) -> Matched | None:
+    """The match of phasing, if it too finds the mended scan upright and in its place."""
+    matches = [match([mended])]
+    if not _in_place(usual := matches[0].matches[0]) or usual.unexplained > _FULL_FROM:
+        full = match([mended], full=True)
+        # Without lactate or lipid beside it, a line at acetate's place is NAA out of its own.
+        if full.matches[0].doublets + full.matches[0].lipid > _LEAST_IN_ABSCESS:
+            matches.insert(0, full)
+    return next((matched for matched in matches if _in_place(matched.matches[0])), None)
+
+
+def _in_place(found: TissueMatch) -> bool:
+    return abs(found.phase_deg) < _SAME_DEG and abs(found.shift_ppm) < _SAME_PPM
 
 
 def _lacks_metabolites(scan: Suspect, unknowns: Array) -> bool:

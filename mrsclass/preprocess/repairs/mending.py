@@ -6,7 +6,7 @@ from numpy.fft import fft
 from mrsclass.core import Array, hz_to_ppm
 from mrsclass.preprocess.fourier import phasor
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, synthesise, tissue_courses
-from mrsclass.preprocess.repairs.artefacts.echoes import echoes_in
+from mrsclass.preprocess.repairs.artefacts.echoes import covered_share, echoes_in
 from mrsclass.preprocess.repairs.artefacts.timing import retimed, water_in
 from mrsclass.preprocess.repairs.close import terms
 from mrsclass.preprocess.repairs.close.fit import CloseFit, Undone, close_fit
@@ -22,14 +22,16 @@ from mrsclass.preprocess.repairs.rough.faults import (
 )
 from mrsclass.preprocess.repairs.rough.reading import Reading
 from mrsclass.preprocess.repairs.suspect import Suspect
+from mrsclass.preprocess.repairs.unforeseen import missing_line
 from mrsclass.preprocess.steps import adjustment
 from mrsclass.signal_model import Estimate
 
 # In 1/ppm: the times that decide how upright a spectrum looks, and those that HLSVD passes over.
 _SEEN, _SKIPPED = (1.0, 9.0), 0.35
-# A less probable fault is left. So is a smaller start, in 1/ppm, and a look that changes the start
-# and the drift by less is the last.
-_LEAST_ODDS, _LEAST_START, _LEAST_DRIFT_RAD = 0.5, 0.011, 0.3
+# A less probable fault is left, and so is a smaller start, in 1/ppm.
+_LEAST_ODDS, _LEAST_START = 0.5, 0.025
+# A look that changes the start and the drift by less is the last.
+_SAME_START, _SAME_DRIFT_RAD = 0.011, 0.3
 # Bad points are named if they moved the unit vector this far.
 _LEAST_MOVED = 0.04
 
@@ -41,6 +43,8 @@ class Mending:
     ----------
     data, water
         The mended FID, upright, and the water that was taken from it.
+    line
+        A singlet in `data` that the dictionary lacks, or zeros.
     last
         The last close look.
     """
@@ -50,14 +54,21 @@ class Mending:
         self._phase, self._shift_ppm, self._start = 0.0, reading.shift_ppm, 0.0
         self._adopt(reading.unknowns, reading.hypothesis)
         dry = self._upright(reading.dry)
+        line = missing_line(scan, dry, self._unknowns)
+        self._line, dry = self._recorded(line), dry - line
         self._find_echoes(dry)
-        if self._echoes.any():
+        if self._echoes.any() or line.any():
             self._refit(dry, reading.hypothesis)
+        if self._echoes.any() and not line.any():  # An echo draws the search for one away.
+            rest = self._upright(reading.dry - self._echoes)
+            self._line = self._recorded(missing_line(scan, rest, self._unknowns))
         undone = Undone(self._start, 0 * terms.DECAYS, self._unknowns)
         for look in range(looks):
             undone, settled = self._look(undone, first=look == 0)
             if settled:
                 break
+        self.line = self._upright(self._line)
+        self.data = self._tissue + self.line
 
     def sizes(self) -> dict[str, float]:
         """Of the faults that were undone, but for the shift."""
@@ -70,6 +81,15 @@ class Mending:
             "echo": np.abs(fft(self._echoes)).max() / tallest,
         }
         return {name: float(size) for name, size in sizes.items() if size}
+
+    def covered(self) -> float:
+        """The share of the metabolites' signal that lay under echoes."""
+        if not self._echoes.any():
+            return 0.0
+        dictionary, unknowns = self._scan.dictionary, self._unknowns.copy()
+        unknowns[: self._count] *= ~(dictionary.among("lipid") | dictionary.among("macromolecules"))
+        model = synthesise(dictionary, unknowns[None], len(self.data))[0]
+        return covered_share(self._upright(self._echoes), model, self._scan.step_time)
 
     def with_echoes(self) -> Array:
         """`data` with the echoes left in, and all of the drift but a phase and a shift."""
@@ -136,7 +156,7 @@ class Mending:
         scan, step_time, turn = self._scan, self._scan.step_time, self._turn()
         skip = round(max(_SKIPPED, _SKIPPED / 3 - undone.start) / step_time)
         self.water = water_in((scan.wet - self._echoes) * turn, step_time, skip=skip)
-        dry = retimed(scan.wet * turn - self.water, undone.start, step_time)
+        dry = retimed((scan.wet - self._line) * turn - self.water, undone.start, step_time)
         if first and self._echoes.any():
             self._find_echoes(dry)
         dry = dry - self._upright(self._echoes)
@@ -151,6 +171,6 @@ class Mending:
         self._move(fit.undone.unknowns[self._count :])
         self._start, self._drift = start, self._drift + drift
         dry = (dry - fit.echo - fit.baseline) * self._turn() / turn
-        self.data = retimed(dry, start - undone.start, step_time)
-        settled = abs(start - undone.start) < _LEAST_START and np.ptp(drift) < _LEAST_DRIFT_RAD
+        self._tissue = retimed(dry, start - undone.start, step_time)
+        settled = abs(start - undone.start) < _SAME_START and np.ptp(drift) < _SAME_DRIFT_RAD
         return Undone(start, drifts, fit.undone.unknowns), bool(settled)

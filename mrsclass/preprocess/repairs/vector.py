@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from mrsclass.core import Array, ppm_to_hz
+from mrsclass.core import WATER_PPM, Array, ppm_to_hz
+from mrsclass.preprocess.steps.offset import QUIET_PPM, reached
 from mrsclass.signal_model.line_shapes import voigt
 
 _PPM = np.linspace(4.1, 0.5, 121)
@@ -66,9 +67,9 @@ def to_vector(points: int, step_time: float) -> Array:
     def waves(ppm: Array) -> Array:
         return np.exp(2j * np.pi * np.outer(ppm_to_hz(ppm, 1.0), time))
 
-    # The offset is measured where `remove_offset` does.
-    ppm = 4.7 + np.linspace(-0.47, 0.47, 100) / step_time
-    quiet = ((ppm > 9) & (ppm < 11)) | ((ppm > -2) & (ppm < -1))
-    quiet = quiet if quiet.sum() > 2 else (ppm > 5.6) | (ppm < 0.3) | (ppm == ppm[-1])
+    # The offset is measured as by `remove_offset`, whose median ignores the window's edges.
+    ppm = WATER_PPM + np.linspace(0.5, -0.5, 1024) / step_time
+    if not (quiet := reached(ppm, QUIET_PPM)).any():
+        quiet = (ppm > 5.6) & (ppm < ppm[0] - 0.1 / step_time) | (ppm == ppm[102])
     matrix = (waves(_PPM) - waves(ppm[quiet]).mean(axis=0)) * voigt(time, gaussian=_BLUR_PPM)
     return matrix.view(float).T.copy()

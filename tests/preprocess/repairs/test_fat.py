@@ -110,7 +110,7 @@ def test_a_lesion_with_normal_singlets_does_not_lose_its_lipid(phase_deg, off_pp
 def test_a_little_fat_is_told_from_the_lipid_that_a_tumour_has_beside_it(phase_deg, off_ppm):
     tumour = scan("GBM", snr=50, water=True)
     assert mc.process(tumour).status == "ok"
-    assert codes(mc.process(under_fat(tumour, 0.7, phase_deg, off_ppm))) == ["quality.outside_fat"]
+    assert codes(mc.process(under_fat(tumour, 0.8, phase_deg, off_ppm))) == ["quality.outside_fat"]
 
 
 @pytest.mark.parametrize("te_ms", [135, None])

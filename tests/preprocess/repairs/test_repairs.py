@@ -100,6 +100,15 @@ def test_a_repair_keeps_a_metabolite_in_no_basis(kind):
     assert repaired.values[at] == pytest.approx(plain.values[at], rel=0.2)
 
 
+def test_concentrations_from_under_an_echo_are_not_ok():
+    clean = scan("normal")
+    echo = np.exp(-0.5 * ((clean.time_s - 0.08) / 0.015) ** 2 + 2j * np.pi * 102 * clean.time_s)
+    echo *= np.abs(np.fft.fft(prepare([clean])[0].fid.data)).max() / np.abs(np.fft.fft(echo)).max()
+    spoiled = replace(clean, data=clean.data + echo)
+    assert mc.process(spoiled).status == "ok"
+    assert codes(mc.quantify(spoiled)) == ["fitting.under_echo"]
+
+
 def test_an_echo_is_not_fitted_as_lactate():
     clean = scan("normal")
     echo = np.exp(-0.5 * ((clean.time_s - 0.12) / 0.02) ** 2 + 2j * np.pi * 217 * clean.time_s)
@@ -180,3 +189,66 @@ def test_a_start_between_points_is_undone_beside_large_water_in_a_narrow_window(
 def test_a_tumour_poor_in_creatine_and_choline_is_not_metabolite_nulled():
     tissue = {"MM09": 12, "MM20": 18, "MM14": 9, "MM12": 4, "GPC": 0.15, "mI": 9, "Gln": 9}
     assert "quality.metabolite_nulled" not in codes(mc.process(scan(tissue)))
+
+
+@pytest.mark.parametrize("points", [5, 6])
+def test_samples_from_long_before_the_echo_are_not_taken_for_a_late_start(corpus, points):
+    clean = mc.read(corpus / "scans/tarquin-dpt/tumour-like/real_mb.dpt")
+    spectrum = mc.process(replace(clean, data=np.append(np.zeros(points), clean.data[:-points])))
+    assert spectrum.status == "ok"
+    assert spectrum.quality["repaired_start_deg_per_ppm"] == pytest.approx(-23 * points, abs=15)
+
+
+@pytest.mark.parametrize(("ppm", "at_s"), [(1.8, 0.045), (2.6, 0.05), (3.6, 0.07)])
+def test_an_echo_under_the_tissues_own_signal_is_removed(ppm, at_s):
+    clean = scan("LGG")
+    turns = 2j * np.pi * (4.7 - ppm) * clean.frequency_mhz * clean.time_s
+    echo = np.exp(turns) / np.cosh((clean.time_s - at_s) / 0.009)
+    tallest = np.abs(np.fft.fft(prepare([clean])[0].fid.data)).max()
+    echo *= 0.4 * tallest / np.abs(np.fft.fft(echo)).max()
+    (prepared,) = prepare([replace(clean, data=clean.data + echo)])
+    assert prepared.spectrum.status == "ok"
+    assert prepared.spectrum.quality["repaired_echo"] == pytest.approx(0.4, rel=0.3)
+    assert distance(prepared.spectrum, mc.process(clean)) < 0.12
+    assert distance(prepared.unrepaired, mc.process(clean)) > 0.2
+
+
+@pytest.mark.parametrize("tissue", ["MB", "LGG", "EP"])
+def test_the_beat_of_choline_and_scyllo_inositol_is_no_echo(tissue):
+    spectrum = mc.process(with_lines(scan(tissue), {3.35: 1}, 0.6, width_hz=3))
+    assert (spectrum.status, repairs_text(spectrum.quality)) == ("ok", "")
+
+
+@pytest.mark.parametrize("ppm", [1.8, 2.7, 3.45])
+def test_a_tall_metabolite_in_no_basis_neither_turns_the_scan_nor_counts_against_it(ppm):
+    clean, odd = mc.process([scan("LGG"), with_lines(scan("LGG"), {ppm: 1}, 1.3, width_hz=4)])
+    far = np.abs(odd.ppm - ppm) > 0.4
+    assert (odd.status, repairs_text(odd.quality)) == ("ok", "")
+    assert odd.ppm[odd.values.argmax()] == pytest.approx(ppm, abs=0.02)
+    assert np.corrcoef(odd.values[far], clean.values[far])[0, 1] > 0.97
+
+
+def test_naa_beside_a_tall_singlet_is_not_taken_for_acetate(make):
+    spectrum = mc.process(with_lines(scan("normal", snr=90), {2.5: 1}, 2, width_hz=4))
+    assert spectrum.status != "ok" or make.peak_ppm(spectrum) == pytest.approx(2.5, abs=0.03)
+
+
+def test_a_scan_filled_with_zeros_is_as_sound_as_it_was():
+    fids = [scan(tissue, snr=20, seed=2) for tissue in ("GBM", "MEN", "MET", "PA")]
+    filled = mc.process([replace(fid, data=np.pad(fid.data, (0, 7168))) for fid in fids])
+    assert [(one.status, repairs_text(one.quality)) for one in filled] == [("ok", "")] * 4
+
+
+def test_a_start_that_is_lost_beyond_repair_is_left_for_a_person():
+    late = spoil(scan("MEN", snr=15), "start", 140)
+    data = late.data.copy()
+    data[:16] = 0
+    spectrum = mc.process(replace(late, data=data))
+    assert codes(spectrum) == ["quality.lost_start"]
+    assert "start" not in repairs_text(spectrum.quality)
+
+
+def test_macromolecules_alone_stay_upright_and_are_named(corpus):
+    spectrum = mc.process(mc.read(corpus / "scans/jmrui/binary-residual/20240519_residual.mrui"))
+    assert codes(spectrum) == ["quality.metabolite_nulled"]
+    assert spectrum.values.min() > -0.02

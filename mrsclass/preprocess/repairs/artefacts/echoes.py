@@ -14,15 +14,15 @@ _FILLED = np.array([0.3, 0.85, 1.0])
 _MISFIT = 0.05
 # An echo's top over the variance there, and over the residual's earlier power at that ppm.
 _SIGNIFICANT, _RISE = 8.0, 3.0
-# In these first frames, lines beat up to this share of their starting power.
-_EARLY_FRAMES, _BEAT = 9, 0.3
+# Close lines beat, up to this share of the power that they had so many frames earlier.
+_BEAT, _BEAT_FRAMES = 0.3, 7
 _EDGE = 1.5
 _MOST_ECHOES = 4
 
 
 def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) -> Array:
     """The part of a FID's `residual` that is echoes. A signal that the model lacks is left."""
-    frame = OVERLAP * max(round(_FRAME_TIME / step_time / OVERLAP), 2)
+    frame = _frame(step_time)
     both = to_cells(np.array([residual, model]) / noise_sd, frame)
     cells = both[0]
     ppm = hz_to_ppm(np.fft.fftfreq(frame, step_time), 1.0)
@@ -38,8 +38,8 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
     # A sharp line that the model slowly loses track of leaves a rising residual too.
     rises[3:] &= whole[3:] > 1.3 * np.minimum.accumulate(whole[2:-1])
     rises &= whole > 1.5 * fitted
-    # A lesser early echo is for the close fit, which can tell it from a beat.
-    rises[:_EARLY_FRAMES] &= whole[:_EARLY_FRAMES] > _BEAT * whole[1]
+    # A lesser echo could be a beat. If it is early, the close fit can tell.
+    rises &= whole > _BEAT * whole[np.maximum(np.arange(len(whole)) - _BEAT_FRAMES, 1)]
     # Digital filters wrap the first points round to the end.
     rises[-OVERLAP - 1 :] = False
     tops = power * (rises & (ratio > _SIGNIFICANT) & (ppm > 0.55) & (ppm < 4.5))
@@ -55,6 +55,20 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
     gain = taken * np.maximum(1 - 1 / ratio, 0)
     echoes = from_cells(cells * gain, len(residual)) * noise_sd
     return echoes * (np.linalg.norm(echoes) > LEAST_ECHO * np.linalg.norm(model))
+
+
+def covered_share(echoes: Array, model: Array, step_time: float) -> float:
+    """The share of the model's narrow signals that lay under these echoes.
+
+    There the FID is then as the model has it, more than as it was measured.
+    """
+    narrow = model * -np.expm1(-((np.arange(len(model)) * step_time) ** 2))
+    over, under = smoothed(power_of(to_cells(np.array([echoes, narrow]), _frame(step_time))))
+    return float((under * over / (over + under + 1e-30)).sum() / (under.sum() + 1e-30))
+
+
+def _frame(step_time: float) -> int:
+    return OVERLAP * max(round(_FRAME_TIME / step_time / OVERLAP), 2)
 
 
 def _flanks(top: tuple, power: Array, allowed: Array) -> Array:

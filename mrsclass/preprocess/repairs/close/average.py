@@ -44,12 +44,6 @@ class Average:
         self.sizes = np.einsum("hi,hij->j", self._used * self._scores, self._spread)
         self.pulled = (left - self.sizes @ self._rows) @ whitener
 
-    def precision(self) -> Array:
-        """That of the noise, less what the likeliest hypothesis could explain."""
-        best, last = np.unravel_index(self.odds.argmax(), self.odds.shape)
-        known = self._spread[best, : last + 1] @ self._rows @ self._whitener
-        return self._whitener.T @ self._whitener - known.T @ known
-
     def curvatures(self, rows: Array) -> Array:
         """The precision of each further row's size, beside the likeliest hypothesis."""
         best, last = np.unravel_index(self.odds.argmax(), self.odds.shape)

@@ -10,7 +10,7 @@ from mrsclass.preprocess.repairs.close.leftovers import leftovers_of
 from mrsclass.preprocess.repairs.close.terms import of_any_phase
 
 # In 1/ppm.
-_WIDTHS, _EARLIEST = (0.4, 0.8, 1.6), 2.0
+_WIDTHS, _EARLIEST = (0.4, 0.8, 1.5, 2.4), 2.0
 # How much the best of all these echoes must lower the cost.
 _PRICE = 25.0
 
@@ -23,7 +23,7 @@ def early_echo(average: Average, time: Array, points: int, least: float) -> Arra
     """
     places, seen = _echoes(points, time[1])
     overlaps = np.abs(seen.view(np.complex64).conj() @ average.pulled.view(complex))
-    energies = np.vecdot(seen @ average.precision().astype(np.float32), seen).clip(1e-30)
+    energies = average.curvatures(seen).clip(1e-30)
     best = (overlaps**2 / energies).argmax()
     size = overlaps[best] / energies[best]
     if size * overlaps[best] < _PRICE or size * np.linalg.norm(seen[best]) < least:
@@ -47,7 +47,7 @@ def _echoes(points: int, step_time: float) -> tuple[Array, Array]:
         [
             (at, width, ppm)
             for width in _WIDTHS
-            for at in np.arange(max(2.5 * width, _EARLIEST), 8 + 0.6 * width, 1.3 * width)
+            for at in np.arange(max(2.5 * width, _EARLIEST), time[-1] + 0.6 * width, 1.3 * width)
             for ppm in np.arange(0.6, 4.3, 0.2 / width)
         ]
     )

@@ -12,8 +12,6 @@ from mrsclass.signal_model import inverse_root
 USUAL_SCALE = 0.65
 # How firm that is, as a number of observations, for a kind of hump and for one alone.
 _KIND_WEIGHT, _HUMP_WEIGHT = 2.0, 4.0
-# A metabolite that the dictionary lacks is allowed for if its line alone lowers the cost this much.
-_LINE_PRICE = 9.0
 
 
 class Evidence(NamedTuple):
@@ -28,8 +26,6 @@ class Evidence(NamedTuple):
     humps : (humps, values)
     kinds : (humps,)
         Small integers. The humps of a kind grow and shrink together.
-    lines : (lines, values)
-        Singlets at close, even steps.
     """
 
     left: Array
@@ -38,33 +34,21 @@ class Evidence(NamedTuple):
     prices: Array
     humps: Array
     kinds: Array
-    lines: Array
 
     def weighed(self, fixed: Array) -> tuple[Average, Array]:
         """The faults beside further rows of unit SD, and the factors on the humps that suit best.
 
         Each kind's variance takes one step of MacKay's (1992) update, and any one hump may grow
-        further. With the `lines` that stand out, a signal that the dictionary lacks then does not
-        mislead.
+        further, so that a signal that the dictionary lacks does not mislead.
         """
         rest, humps = fixed.T @ fixed + np.eye(len(self.left)), USUAL_SCALE * self.humps
         first = self._average(humps, rest)
-        rows = np.vstack([humps, self.lines])
-        slopes, curvatures = rows @ first.pulled, first.curvatures(rows)
-        found, known = slopes[: len(humps)] ** 2, curvatures[: len(humps)]
+        found, known = (humps @ first.pulled) ** 2, first.curvatures(humps)
         levels = np.bincount(self.kinds, found) + _KIND_WEIGHT
         levels = (levels / (np.bincount(self.kinds, known) + _KIND_WEIGHT))[self.kinds]
         alone = (found / levels + _HUMP_WEIGHT) / (known + _HUMP_WEIGHT)
         scales = USUAL_SCALE * np.sqrt(levels * np.maximum(alone, 1))[:, None]
-        lines = self._missing(slopes[len(humps) :], curvatures[len(humps) :] + 1e-30)
-        return self._average(np.vstack([scales * self.humps, lines]), rest), scales
-
-    def _missing(self, slopes: Array, curvatures: Array) -> Array:
-        """Each upright line that stands out, and its two neighbours, at about its size."""
-        gains = np.maximum(slopes, 0) ** 2 / curvatures
-        tops = 1 + np.flatnonzero(gains[1:-1] > np.maximum(gains[2:], gains[:-2]).clip(_LINE_PRICE))
-        sized = (slopes / curvatures)[tops, None] * self.lines[tops + np.array([[-1], [0], [1]])]
-        return sized.reshape(-1, len(self.left))
+        return self._average(scales * self.humps, rest), scales
 
     def _average(self, humps: Array, rest: Array) -> Average:
         whitener = inverse_root(humps.T @ humps + rest)

@@ -4,6 +4,8 @@ So near the answer each fault is a few known series with unknown sizes, and all 
 The odds of each hypothesis then have a closed form, and so has the error that a repair leaves.
 """
 
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -69,7 +71,7 @@ class CloseFit(NamedTuple):
     bad_points
         How many of the first points are likeliest to be missing or bad.
     moved, error
-        How far `baseline` moves the unit vector, and how far that may be off afterwards.
+        How far `baseline` moves the unit vector, and a function for how far that may then be off.
     """
 
     undone: Undone
@@ -79,7 +81,7 @@ class CloseFit(NamedTuple):
     echo: Array
     bad_points: int
     moved: float
-    error: float
+    error: Callable[[], float]
 
 
 def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: float, lost: int) -> CloseFit:
@@ -94,10 +96,13 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: float, lost: 
     if len(echoes := early_echo(average, scan.time, points, least) * rows.noise_sd):
         average, scales = evidence.weighed(np.vstack([usual, seen(echoes)]))
 
-    # What a filter does to every scan stays, unless a wrong start has moved it.
-    junk = np.vstack([rows.junk * scales[-len(rows.junk) :], rows.filtered * bool(undone.start)])
-    sizes, baseline = average.sizes, np.zeros(len(dry), complex)
-    baseline[:points] = seen(junk) @ average.pulled @ junk + sizes[_BAD] @ rows.faults[_BAD]
+    # What a filter does to every scan stays, unless those points are mended anyway.
+    gap = int(average.odds.sum(axis=0)[_BAD.start - 1 :: 2].argmax())
+    junk = np.vstack(
+        [rows.junk * scales[-len(rows.junk) :], rows.filtered * bool(undone.start or gap)]
+    )
+    sizes, baseline, seen_junk = average.sizes, np.zeros(len(dry), complex), seen(junk)
+    baseline[:points] = seen_junk @ average.pulled @ junk + sizes[_BAD] @ rows.faults[_BAD]
     echo = seen(echoes) @ average.pulled @ echoes
     moves = seen(rows.own) @ average.pulled * rows.own_sds
     unknowns = np.maximum(np.append(undone.unknowns[:-2] + moves, sizes[_FAT]), rows.lowest)
@@ -106,7 +111,6 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: float, lost: 
     of_faults = rows.faults.view(float) @ effects
     of_faults[_FAT] = 0  # It is allowed for, and not undone.
     late, _, eddy = average.odds.sum(axis=1) @ _HYPOTHESES
-    gap = int(average.odds.sum(axis=0)[_BAD.start - 1 :: 2].argmax())
     return CloseFit(
         Undone(sizes[_START], sizes[_EDDY], unknowns),
         late,
@@ -115,7 +119,7 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: float, lost: 
         echo,
         bad_points=rows.first + gap if gap else lost,
         moved=float(np.linalg.norm(baseline[:points].view(float) @ effects)),
-        error=average.error(of_faults, seen(junk), junk.view(float) @ effects),
+        error=partial(average.error, of_faults, seen_junk, junk.view(float) @ effects),
     )
 
 
@@ -140,7 +144,6 @@ class _Rows:
         amplitudes, values = np.split(undone.unknowns, [count])
         rows = tissue.jacobian(values[None], amplitudes[None])[0].astype(complex)
         self.model = model = amplitudes @ rows[:count]
-        self._shape = tissue.line_shapes(values[None])[0, scan.dictionary.among("choline").argmax()]
         self.lowest = np.append(np.zeros(count), tissue.low)
         size, residual = np.abs(model).max() + 1e-30, dry[:points] - model
         self.noise_sd = max(scan.point_sd, LEAST_NOISE * size)
@@ -193,5 +196,4 @@ class _Rows:
             prices,
             np.vstack([humps, self.seen(self.junk)]),
             np.append(leftovers.on_tissue, self._junk_kinds),
-            self.seen(leftovers.waves * self._shape),
         )

@@ -37,8 +37,6 @@ class Leftovers:
     seen : (humps, values)
         The same `in_view`.
     on_tissue : (humps,)
-    waves : (waves, points)
-        Lines that do not decay, at close steps over the tissue's range.
     whole
         How many of the first points are seen one by one.
     """
@@ -65,7 +63,7 @@ class Leftovers:
         ]
         self.humps = np.vstack([*(turn * some for some in tissue for turn in (1, 1j)), *fixed])
         self.on_tissue = np.arange(len(self.humps)) < len(self.humps) - sum(map(len, fixed[1:]))
-        self.seen, self.waves = self.in_view(self.humps), _humps(time, *_TISSUE_PPM, 0.04, 0)
+        self.seen = self.in_view(self.humps)
 
     def in_view(self, series: Array) -> Array:
         """The first points whole, and of the later ones the band that has signals, as reals."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid
-from mrsclass.preprocess.noise import noise_sd
+from mrsclass.preprocess.noise import early_noise_sds
 from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, dictionary_of, fade
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
     APART,
@@ -84,7 +84,9 @@ class Likelihood:
         spectrum = dictionary.band.spectrum(upright) * fade(dictionary.band.ppm)
         scale = np.linalg.norm(spectrum) + 1e-100
         self.data = ifft(spectrum / scale, norm="ortho")[: len(model.time)].astype(np.complex64)
-        self.noise = dictionary.band.noise_variance(np.array(noise_sd(fid) / scale), fid.points)
+        self.noise = dictionary.band.noise_variance(
+            early_noise_sds(fid.data, dictionary.step_time) / scale, fid.points
+        )
         self._whitener = _whitener(model, self.data, self.noise)
 
         water = Water.of(fid)
