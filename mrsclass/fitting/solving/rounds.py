@@ -12,7 +12,7 @@ import numpy as np
 from mrsclass.core import Array
 from mrsclass.fitting.solving.model import BROAD_WIDTHS, GAUSSIAN, LORENTZIAN, SpectralModel
 from mrsclass.fitting.solving.posterior import Posterior, Products
-from mrsclass.signal_model import descend, nonnegative
+from mrsclass.signal_model import descend, inverse, nonnegative
 from mrsclass.signal_model.elimination import marginal
 
 _STEPS = 20
@@ -106,7 +106,7 @@ class _Fit(Posterior):
         own = slice(self.count)
         ridge = self.ridge * (1 + _EXCLUDING * self.absent[:, None])
         gram = self.whitened(estimate.gram[:, own, own], estimate.overlaps[:, own], self.scans)
-        errors = np.linalg.inv(gram + ridge + self.ratios.mT @ self.ratios)
+        errors = inverse(gram + ridge + self.ratios.mT @ self.ratios)
         self.ratios = self.model.constraints.weigh(estimate.unknowns[:, own], errors)
         self.precision[:, own, own] = ridge + self.ratios.mT @ self.ratios
         return descend(self, estimate, steps=_STEPS, settled=settled)
