@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -109,3 +110,16 @@ def test_a_list_gives_what_its_scans_give_alone(make):
     fids = [make.lines(points=(512, 300)[seed % 2], snr=40, seed=seed) for seed in range(40)]
     for fid, spectrum in zip(fids, mc.process(fids), strict=True):
         np.testing.assert_allclose(spectrum.values, mc.process(fid).values, atol=1e-5)
+
+
+def test_scans_of_several_echo_times_and_water_scans_give_together_what_they_give_alone(make):
+    fids = []
+    for seed, te_ms in enumerate([30, 144, None, 30] * 2):
+        water = make.lines({4.7: 1e4}, points=(1024, 512)[seed % 3 == 2], snr=30 * 4**seed)
+        water = replace(water, data=water.data * np.exp(1j * np.exp(-water.time_s / 0.05)))
+        fid = make.lines(snr=60, seed=seed, te_ms=te_ms)
+        fids.append(replace(fid, water=water if seed else None, eddy_corrected=seed == 1))
+    for fid, spectrum in zip(fids, mc.process(fids), strict=True):
+        alone = mc.process(fid)
+        np.testing.assert_allclose(spectrum.values, alone.values, atol=1e-5)
+        assert spectrum.quality == pytest.approx(alone.quality, rel=1e-3, abs=1e-5, nan_ok=True)
