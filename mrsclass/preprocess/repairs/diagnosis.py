@@ -119,8 +119,10 @@ def is_sound(scan: Phased) -> bool:
     points = min(round(SPAN / step_time), len(upright))
     change = (mending.data - upright)[:points].view(float) @ effects_on(upright, points, step_time)
     likely = max(mending.last.late, mending.last.eddy) > 0.5 or "echo" in mending.sizes()
-    likely |= mending.line.any()  # It has misled the figures of phasing, if not the phase.
-    return bool(not likely and np.linalg.norm(change) < _LEAST_CHANGE_AT_FIRST)
+    # A new line has misled the figures of phasing, if not the phase.
+    return not (likely or mending.line.any()) and bool(
+        np.linalg.norm(change) < _LEAST_CHANGE_AT_FIRST
+    )
 
 
 def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]:
