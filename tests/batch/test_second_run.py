@@ -178,6 +178,6 @@ def test_a_failed_write_changes_no_file(add, again, cli, clinic, monkeypatch):
     again(*options)
     before = {p: p.read_bytes() for p in again.output.parent.rglob("[!.]*.*")}
     add("b.rda")
-    monkeypatch.setattr("mrsclass.batch.nifti.write_nifti", full_disk)
+    monkeypatch.setattr("mrsclass.io.write_nifti", full_disk)
     assert cli("convert", clinic, "-o", again.output, *options)[0] == 1
     assert {p: p.read_bytes() for p in again.output.parent.rglob("[!.]*.*")} == before

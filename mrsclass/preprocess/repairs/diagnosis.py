@@ -31,10 +31,12 @@ _LEAST_CHANGE_AT_FIRST = 0.06
 # A repair is made up to this expected error, and trusted if no other reading
 # comes within this cost.
 _MOST_ERROR, _LEAST_MARGIN = 0.17, 2.0
+# With more of the metabolites' signal under echoes, a repair would deliver mostly the model.
+_MOST_COVERED = 0.6
 # Two fits agree within these.
 _SAME_DEG, _SAME_PPM = 30.0, 0.06
 # A scan with this much unexplained may be an abscess, which takes the full dictionary.
-_FULL_FROM, _LEAST_IN_ABSCESS = 0.08, 0.03
+_FULL_FROM, _LEAST_IN_ABSCESS, _LEAST_NAA = 0.08, 0.03, 0.12
 # The length of their signal over that of the macromolecules, in a scan that nulls them.
 _FEW_METABOLITES = 0.4
 # Their share of the energy in such a scan, and the share that a good fit leaves at most.
@@ -168,6 +170,8 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     doubts = unsure if reading.margin < _LEAST_MARGIN else ()
     phase_deg = _wrapped(phase_deg + final.phase_deg)
     final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
+    if (covered := mending.covered()) > _MOST_COVERED:
+        return Examination(final, doubts=(Reason("quality.echo"),)), data
     if mending.last.error() > _MOST_ERROR:
         lost = "first_points" in sizes and not reading.hypothesis[FAT]
         return Examination(final, doubts=doubts, uncertain=True), None if lost else data
@@ -176,7 +180,7 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     sizes = sizes or ({"baseline": bent} if bent > LEAST_CHANGE else {})
     water_height = float(np.abs(fft(mending.water)).max() * scan.scale)
     repair = Repair(data, sizes, water_height) if sizes else None
-    found = Examination(final, repair=repair, doubts=doubts, covered=mending.covered())
+    found = Examination(final, repair=repair, doubts=doubts, covered=covered)
     return found, data if still or doubts else None
 
 
@@ -184,9 +188,9 @@ def _matched_in_place(mended: Fid) -> Matched | None:
     """The match of phasing, if it too finds the mended scan upright and in its place."""
     matches = [match([mended])]
     if not _in_place(usual := matches[0].matches[0]) or usual.unexplained > _FULL_FROM:
-        full = match([mended], full=True)
-        # Without lactate or lipid beside it, a line at acetate's place is NAA out of its own.
-        if full.matches[0].doublets + full.matches[0].lipid > _LEAST_IN_ABSCESS:
+        (found,) = (full := match([mended], full=True)).matches
+        # With no lactate, lipid or NAA beside it, a line at acetate's place is NAA out of its own.
+        if found.doublets + found.lipid > _LEAST_IN_ABSCESS or found.naa > _LEAST_NAA:
             matches.insert(0, full)
     return next((matched for matched in matches if _in_place(matched.matches[0])), None)
 

@@ -26,6 +26,8 @@ from mrsclass.preprocess.repairs.vector import distance
 
 # A lone line could be any singlet, so the water or the transmitter must confirm its shift.
 _LONE_SHARE, _LONE_SHIFT_PPM, _NO_CHOLINE = 0.85, 0.11, 0.004
+# After a far shift the same holds from this share, since a repair may have made up the rest.
+_MOSTLY_ONE = 0.6
 # Beside a FID this much larger than its band of metabolites, that band is rounding error.
 _LARGEST = 1e4
 # Undoing a correction of eddy currents is tried from this misfit, and must leave this share.
@@ -107,7 +109,7 @@ def _unconfirmed(found: TissueMatch, fid: Fid, wet: Array) -> bool:
     lone = found.largest > _LONE_SHARE and abs(found.shift_ppm) > _LONE_SHIFT_PPM
     # Fat that is moved far enough passes for acetate or NAA, but brings no choline along.
     passes = found.choline < _NO_CHOLINE and found.unexplained < 1 - _LONE_SHARE
-    unmarked = passes or found.lipid > _LONE_SHARE
+    unmarked = passes or found.lipid > _LONE_SHARE or found.largest > _MOSTLY_ONE
     if not (lone or (unmarked and abs(found.shift_ppm) > SHIFTS_PPM[-1])):
         return False
     heights = np.abs(np.fft.fftshift(fft(wet)))

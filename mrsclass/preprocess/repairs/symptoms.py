@@ -58,13 +58,14 @@ def symptoms(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     )
     values, corrected = matched.fit.values, np.array([fid.eddy_corrected for fid in fids])
     grave = {
-        "misfit": (left > 0.1) | (left_of_singlets > 0.17),
+        "misfit": (left > 0.1) | (left_of_singlets > 0.17) & (lipid < 0.8),
         "far": np.abs(values[:, SHIFT]) > 0.27,
         "no metabolites": (broad > 0.25) & (singlets < 0.12 * broad) & (lipid < 0.3),
-        "NAA alone": (naa > 0.05) & (naa > 5 * singlets),
+        "NAA alone": (naa > 0.12) & (naa > 12 * singlets),
     }
     return {
         **{name: 2 * GRAVE * shown for name, shown in grave.items()},
+        "misfit beside lipid": GRAVE * (left_of_singlets > 0.17),
         "lopsided": np.abs(values[:, SKEW]) / 0.8,
         "echo": np.maximum(_early_echo(matched) / 0.0015, _late_echo(matched) / 0.002),
         **_baseline(matched, fids, corrected),
