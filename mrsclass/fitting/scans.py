@@ -24,7 +24,7 @@ from mrsclass.parallel import keep_freed_memory
 from mrsclass.preprocess import Prepared
 from mrsclass.preprocess.fourier import fast_length
 from mrsclass.preprocess.noise import noise_sd
-from mrsclass.preprocess.repairs.diagnosis import Examination
+from mrsclass.preprocess.repairs.outcome import Examination
 
 _ASSUMED_TE_MS = 30.0
 _USUAL_WIDTH_PPM = 0.06

@@ -17,7 +17,7 @@ from mrsclass.model.guard import HEALTHY_BRAIN, NEARLY_HEALTHY
 from mrsclass.model.predicting.answering import answers_of
 from mrsclass.model.predicting.measuring import cohort_of_scans
 from mrsclass.preprocess import Protocol
-from mrsclass.preprocess.repairs.diagnosis import Examination
+from mrsclass.preprocess.repairs.outcome import Examination
 
 AMOUNTS = (*TOTALS, "mI", "Lac")
 QUALITY = ("snr", "linewidth_ppm", "misfit")

@@ -20,8 +20,8 @@ from mrsclass.preprocess.noise import noise_sds, point_sds
 from mrsclass.preprocess.phasing.band import band_of
 from mrsclass.preprocess.phasing.match import TissueMatch
 from mrsclass.preprocess.registry import Changes, Stage, step
-from mrsclass.preprocess.repairs.diagnosis import Examination
 from mrsclass.preprocess.repairs.examination import examine
+from mrsclass.preprocess.repairs.outcome import Examination
 from mrsclass.preprocess.repairs.step import PREFIX, repairs_text
 from mrsclass.preprocess.stack import Change, FidStack
 

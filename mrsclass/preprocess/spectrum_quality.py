@@ -7,7 +7,7 @@ import numpy as np
 from mrsclass.core import Array, Reason, Spectrum
 from mrsclass.preprocess.regions import within
 from mrsclass.preprocess.registry import Changes, Stage, step
-from mrsclass.preprocess.repairs.diagnosis import Examination
+from mrsclass.preprocess.repairs.outcome import Examination
 from mrsclass.preprocess.stack import Change, SpectrumStack
 
 _SMOOTH_PPM = 0.17

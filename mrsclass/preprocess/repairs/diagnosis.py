@@ -1,14 +1,12 @@
 """What a scan with symptoms needs: nothing, a repair, or a person's look."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, Reason
-from mrsclass.core.scans.finding import PhaseFinding
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM, dictionary_of
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
 from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
@@ -17,8 +15,9 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.close.fit import SPAN
 from mrsclass.preprocess.repairs.mending import Mending
+from mrsclass.preprocess.repairs.outcome import Examination, Repair
 from mrsclass.preprocess.repairs.rough.faults import FAT
-from mrsclass.preprocess.repairs.rough.reading import likeliest_reading, plain_reading
+from mrsclass.preprocess.repairs.rough.reading import Reading, likeliest_reading, plain_reading
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.repairs.symptoms import LEAST_NOISE_SD
 from mrsclass.preprocess.repairs.vector import distance, effects_on
@@ -28,8 +27,7 @@ from mrsclass.preprocess.steps.adjustment import turned
 LEAST_CHANGE = 0.12
 # The same for a first look, which understates a fault that has misled the phasing.
 _LEAST_CHANGE_AT_FIRST = 0.06
-# A repair is made up to this expected error, and trusted if no other reading
-# comes within this cost.
+# A repair is made up to this expected error, and trusted if its reading wins by this cost.
 _MOST_ERROR, _LEAST_MARGIN = 0.17, 2.0
 # With more of the metabolites' signal under echoes, a repair would deliver mostly the model.
 _MOST_COVERED = 0.6
@@ -45,44 +43,6 @@ _ALL_BROAD, _GOOD_FIT = 0.75, 0.15
 _LEAST_ECHO = 0.07
 # The beat of split lines passes for an echo of up to this height.
 _TALLEST_BEAT = 0.45
-
-
-@dataclass(frozen=True, eq=False)
-class Repair:
-    """A mended FID, upright and without water, and the size of each fault that it had."""
-
-    data: Array
-    sizes: Mapping[str, float]
-    water_height: float
-
-
-@dataclass(frozen=True)
-class Examination(PhaseFinding):
-    """The outcome for one scan.
-
-    Attributes
-    ----------
-    match
-        The phase and shift that the scan needs as it is, and its figures once it is repaired.
-    eddy_undone
-        Whether these apply to the scan without the correction that a step made.
-    repair
-        One that is called for and has not been made yet.
-    doubts
-        What no repair mends.
-    uncertain
-        Whether a repair is called for, but could leave the vector far off. Any other fault that
-        the figures show is the likelier cause.
-    covered
-        The share of the tissue's signal that lay under the echoes that `repair` takes out.
-    """
-
-    match: TissueMatch
-    eddy_undone: bool = False
-    repair: Repair | None = field(default=None, repr=False)
-    doubts: tuple[Reason, ...] = ()
-    uncertain: bool = False
-    covered: float = 0.0
 
 
 class Phased(NamedTuple):
@@ -120,11 +80,9 @@ def is_sound(scan: Phased) -> bool:
     upright, step_time = scan.upright() / scan.scale, suspect.step_time
     points = min(round(SPAN / step_time), len(upright))
     change = (mending.data - upright)[:points].view(float) @ effects_on(upright, points, step_time)
-    likely = max(mending.last.late, mending.last.eddy) > 0.5 or "echo" in mending.sizes()
+    likely = max(mending.last.late, mending.last.eddy) > 0.5 or "echo" in mending.sizes
     # A new line has misled the figures of phasing, if not the phase.
-    return not (likely or mending.line.any()) and bool(
-        np.linalg.norm(change) < _LEAST_CHANGE_AT_FIRST
-    )
+    return not (likely or mending.line.any() or np.linalg.norm(change) > _LEAST_CHANGE_AT_FIRST)
 
 
 def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]:
@@ -144,44 +102,53 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
         return Examination(placed, doubts=nulled), None
-    sizes, mended = mending.sizes(), replace(scan.fid, data=mending.data * scan.scale)
-    if 0 < sizes.get("echo", 0) < _TALLEST_BEAT and (
+    if 0 < mending.sizes.get("echo", 0) < _TALLEST_BEAT and (
         motion := verdict(scan.fid, mending.with_echoes() * scan.scale, fat=False)
     ):
         return Examination(placed, doubts=(motion,)), None
-
-    known = replace(mended, data=mended.data - mending.line * scan.scale)
-    unsure = (Reason("quality.ambiguous"),)
+    known = replace(scan.fid, data=(mending.data - mending.line) * scan.scale)
     if (again := _matched_in_place(known)) is None:
-        return Examination(placed, doubts=unsure), mended.data
-    (final,) = again.matches
+        return Examination(placed, doubts=(Reason("quality.ambiguous"),)), mending.data * scan.scale
+
+    found, upright = _decided(scan, reading, mending, again)
+    # Undoing eddy currents hides the signs of split lines, and a new line may be a copy.
+    hidden = reading.hypothesis[FAT] or "eddy_rad" in mending.sizes or mending.line.any()
+    doubtful = found.doubts or found.uncertain or (foreign and not found.repair)
+    if found.uncertain and "first_points" in mending.sizes and not reading.hypothesis[FAT]:
+        return found, None  # What is left of a lost start would pass for either.
+    return found, upright if hidden or doubtful or screen(again, [known])[0] else None
+
+
+def _decided(
+    scan: Phased, reading: Reading, mending: Mending, again: Matched
+) -> tuple[Examination, Array]:
+    """The outcome and the best upright FID, given the match of the mended scan."""
+    (final,), step_time = again.matches, again.dictionary.step_time
+    phase_deg, shift_ppm = mending.placement()
+    mended = replace(scan.fid, data=mending.data * scan.scale)
     data, as_it_is = turned(mended, final.phase_deg, final.shift_ppm), scan.upright()
+    sizes, plain = dict(mending.sizes), scan.match
     if abs(shift_ppm) > SHIFTS_PPM[-1] - _SAME_PPM / 2:
         sizes["shift_ppm"] = shift_ppm
-    # Undoing eddy currents hides the signs of split lines, and a new line may be a copy.
-    still = reading.hypothesis[FAT] or "eddy_rad" in sizes or mending.line.any()
-    still = still or screen(again, [known])[0]
     matters = sizes.get("echo", 0) > _LEAST_ECHO or "shift_ppm" in sizes
-    if not matters and distance(data, as_it_is, suspect.step_time) < LEAST_CHANGE:
+    if not matters and distance(data, as_it_is, step_time) < LEAST_CHANGE:
         if mending.line.any() or again.dictionary is not scan.matched.dictionary:
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)
-        return Examination(plain), as_it_is if foreign or still else None
+        return Examination(plain), as_it_is
 
-    doubts = unsure if reading.margin < _LEAST_MARGIN else ()
+    doubts = (Reason("quality.ambiguous"),) if reading.margin < _LEAST_MARGIN else ()
     phase_deg = _wrapped(phase_deg + final.phase_deg)
     final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
     if (covered := mending.covered()) > _MOST_COVERED:
         return Examination(final, doubts=(Reason("quality.echo"),)), data
     if mending.last.error() > _MOST_ERROR:
-        lost = "first_points" in sizes and not reading.hypothesis[FAT]
-        return Examination(final, doubts=doubts, uncertain=True), None if lost else data
+        return Examination(final, doubts=doubts, uncertain=True), data
     # With no fault to blame, the scan was phased wrongly or its water removed wrongly.
-    bent = distance(data, turned(scan.fid, final.phase_deg, final.shift_ppm), suspect.step_time)
+    bent = distance(data, turned(scan.fid, final.phase_deg, final.shift_ppm), step_time)
     sizes = sizes or ({"baseline": bent} if bent > LEAST_CHANGE else {})
     water_height = float(np.abs(fft(mending.water)).max() * scan.scale)
     repair = Repair(data, sizes, water_height) if sizes else None
-    found = Examination(final, repair=repair, doubts=doubts, covered=covered)
-    return found, data if still or doubts else None
+    return Examination(final, repair=repair, doubts=doubts, covered=covered), data
 
 
 def _matched_in_place(mended: Fid) -> Matched | None:

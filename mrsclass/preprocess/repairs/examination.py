@@ -15,12 +15,11 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import could_hide_lipid, verdict
 from mrsclass.preprocess.repairs.diagnosis import (
     LEAST_CHANGE,
-    Examination,
     Phased,
-    Repair,
     diagnose,
     is_sound,
 )
+from mrsclass.preprocess.repairs.outcome import Examination, Repair
 from mrsclass.preprocess.repairs.symptoms import GRAVE, LEAST_NOISE_SD, worst_symptoms
 from mrsclass.preprocess.repairs.vector import distance
 
@@ -93,7 +92,7 @@ def _without_fat(scan: Phased) -> Examination | None:
     fids = [replace(scan.fid, data=wet - water)]
     lean = Phased(fids[0], wet, matched := match(fids), 0)
     rest = _judged(lean, worst_symptoms(matched, fids)[0], screen(matched, fids)[0])
-    if rest.doubts or rest.repair:
+    if rest.doubts or rest.repair or rest.uncertain:
         return None
     if distance(lean.upright(), scan.upright(), suspect.step_time) < LEAST_CHANGE:
         return Examination(scan.match)

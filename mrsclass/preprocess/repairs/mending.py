@@ -1,5 +1,7 @@
 """The FID that a suspect scan would be without its faults."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.fft import fft
 
@@ -70,6 +72,7 @@ class Mending:
         self.line = self._upright(self._line)
         self.data = self._tissue + self.line
 
+    @cached_property
     def sizes(self) -> dict[str, float]:
         """Of the faults that were undone, but for the shift."""
         ppm = hz_to_ppm(np.fft.fftfreq(len(self.data), self._scan.step_time), 1.0)

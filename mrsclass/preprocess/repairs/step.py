@@ -6,7 +6,7 @@ from dataclasses import replace
 from mrsclass.core import Reason
 from mrsclass.preprocess.findings import RemovedWater, Unrepaired
 from mrsclass.preprocess.registry import Changes, step
-from mrsclass.preprocess.repairs.diagnosis import Examination
+from mrsclass.preprocess.repairs.outcome import Examination
 from mrsclass.preprocess.stack import Change, FidStack
 
 PREFIX = "repaired_"
