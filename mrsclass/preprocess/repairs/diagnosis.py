@@ -102,9 +102,8 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
         return Examination(placed, doubts=nulled), None
-    if 0 < mending.sizes.get("echo", 0) < _TALLEST_BEAT and (
-        motion := verdict(scan.fid, mending.with_echoes() * scan.scale, fat=False)
-    ):
+    beat = mending.sizes.get("echo", 0) < _TALLEST_BEAT and mending.overlapped()
+    if beat and (motion := verdict(scan.fid, mending.with_echoes() * scan.scale, fat=False)):
         return Examination(placed, doubts=(motion,)), None
     known = replace(scan.fid, data=(mending.data - mending.line) * scan.scale)
     if (again := _matched_in_place(known)) is None:

@@ -34,6 +34,8 @@ _SEEN, _SKIPPED = (1.0, 9.0), 0.35
 _LEAST_ODDS, _LEAST_START = 0.5, 0.025
 # A look that changes the start and the drift by less is the last.
 _SAME_START, _SAME_DRIFT_RAD = 0.011, 0.3
+# An echo over less of the metabolites' signal has not misled their fit, and is no beat of theirs.
+_LEAST_COVERED = 0.002
 # Bad points are named if they moved the unit vector this far.
 _LEAST_MOVED = 0.04
 
@@ -59,7 +61,7 @@ class Mending:
         line = missing_line(scan, dry, self._unknowns)
         self._line, dry = self._recorded(line), dry - line
         self._find_echoes(dry)
-        if self._echoes.any() or line.any():
+        if line.any() or self.overlapped():
             self._refit(dry, reading.hypothesis)
         if self._echoes.any() and not line.any():  # An echo draws the search for one away.
             rest = self._upright(reading.dry - self._echoes)
@@ -91,8 +93,12 @@ class Mending:
             return 0.0
         dictionary, unknowns = self._scan.dictionary, self._unknowns.copy()
         unknowns[: self._count] *= ~(dictionary.among("lipid") | dictionary.among("macromolecules"))
-        model = synthesise(dictionary, unknowns[None], len(self.data))[0]
+        model = synthesise(dictionary, unknowns[None], len(self._echoes))[0]
         return covered_share(self._upright(self._echoes), model, self._scan.step_time)
+
+    def overlapped(self) -> bool:
+        """Whether any of it to speak of did."""
+        return self.covered() > _LEAST_COVERED
 
     def with_echoes(self) -> Array:
         """`data` with the echoes left in, and all of the drift but a phase and a shift."""
