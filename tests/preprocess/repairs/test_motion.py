@@ -38,3 +38,10 @@ def test_the_water_shows_that_the_lipid_of_necrosis_is_split():
         [],
         ["quality.motion"],
     ]
+
+
+def test_a_copy_of_choline_in_creatines_place_is_put_down_to_movement():
+    fid = scan("MEN")
+    moved = np.exp(2j * np.pi * 0.18 * fid.frequency_mhz * fid.time_s)
+    (reason,) = mc.process(replace(fid, data=fid.data * (0.62 + 0.38 * moved))).reasons
+    assert reason.code == "quality.motion"

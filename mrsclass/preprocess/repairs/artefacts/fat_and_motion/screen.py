@@ -17,6 +17,7 @@ from mrsclass.signal_model.line_shapes import voigt
 # About one sound scan in a hundred exceeds each.
 LIMITS = {
     "lipid out of place": 30.0,
+    "copy of every line": 14.0,
     "stray singlet": 3.9,
     "stray line among lipids": 4.5,
     "broader than water": 0.038,
@@ -49,9 +50,14 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     slope, curvature = fit.probed(lipid[:, None] * by_place)
     moves = np.linalg.solve(curvature + np.eye(len(by_place)), slope[:, :, None])[:, :, 0]
     # Phasing counts all misfit as noise, even that which the fat itself leaves.
-    misplaced = np.vecdot(moves, slope) / (0.15 + 0.85 * noise / matched.variance)
+    misfit = 0.15 + 0.85 * noise / matched.variance
+    misplaced = np.vecdot(moves, slope) / misfit
 
-    lines = np.abs(np.array([fit.residual, fit.parts.sum(axis=1)]) @ filters)
+    whole = fit.parts.sum(axis=1)
+    slope, curvature = fit.probed(whole[:, None] * _copies(dictionary.band))
+    copied = (slope.clip(0) ** 2 / (np.einsum("sii->si", curvature) + 1)).max(axis=1) / misfit
+
+    lines = np.abs(np.array([fit.residual, whole]) @ filters)
     left, fitted = lines.reshape(2, len(fids), len(_LOOKS), -1).max(-1) / noise[:, None] ** 0.5
     stray = left / np.hypot(1.4, _MISFITS * fitted)
     creatine, choline, naa = dictionary.singlet_areas @ fit.amplitudes.T
@@ -61,6 +67,7 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     decay = decay_per_width(lifetime)
     return {
         "lipid out of place": misplaced,
+        "copy of every line": copied,
         "stray singlet": stray[:, :2].max(axis=1),
         "stray line among lipids": stray[:, 2:].max(axis=1),
         "broader than water": (np.vecdot(decay, fit.values[:, WIDTHS][:, :2]) - 1) / decay[:, 0],
@@ -80,3 +87,10 @@ def _tables(band: Band) -> tuple[Array, Array]:
         filters.append(late * np.exp(2j * np.pi * time * (ppm - band.ppm[0])))
     by_place = np.array([1j * band.time**0, 0.5j * band.time])
     return by_place.astype(np.complex64), np.hstack(filters).astype(np.complex64)
+
+
+@lru_cache(maxsize=DICTIONARIES_KEPT)
+def _copies(band: Band) -> Array:
+    """The factors that move a signal to where a copy of it could lie."""
+    apart_ppm = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2]).reshape(-1, 1)
+    return np.exp(2j * np.pi * apart_ppm * band.time).astype(np.complex64)
