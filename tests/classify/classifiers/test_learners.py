@@ -113,6 +113,9 @@ def test_agrees_with_scikit_learn(spec, theirs, tolerance, sizes):
     )
 
 
+@pytest.mark.skipif(
+    Version(sklearn.__version__) < Version("1.9"), reason="earlier releases stop at another epoch"
+)
 @pytest.mark.parametrize("sizes", [(50, 35), (50, 35, 30)])
 def test_sgd_descends_as_scikit_learns_does(sizes):
     X, y = sample(sizes, features=12)
@@ -124,10 +127,8 @@ def test_sgd_descends_as_scikit_learns_does(sizes):
     ours = make_classifier("sgd(l1_ratio=0.5)").fit(X, y, sample_weight=weights)
     margins = ours.predictor_.logits.steps[0]
     assert (theirs.coef_ == 0).any()
-    # Earlier releases stop at another epoch.
-    tolerance = 1e-9 if Version(sklearn.__version__) >= Version("1.9") else 0.05
-    np.testing.assert_allclose(margins.weights.T, theirs.coef_, atol=tolerance)
-    np.testing.assert_allclose(margins.offset, theirs.intercept_, atol=tolerance)
+    np.testing.assert_allclose(margins.weights.T, theirs.coef_, atol=1e-9)
+    np.testing.assert_allclose(margins.offset, theirs.intercept_, atol=1e-9)
 
 
 def test_kernel_nb_multiplies_scipys_densities():
