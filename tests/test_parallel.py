@@ -50,11 +50,11 @@ def killed(monkeypatch, tmp_path):
             break
         return function(item)
 
-    def on_cluster(task, items, address, send=parallel._on_cluster):
+    def on_cluster(task, items, address, send=parallel.on_cluster):
         assert task.func is real
         return send(partial(fatal, task), items, address)
 
-    monkeypatch.setattr(parallel, "_on_cluster", on_cluster)
+    monkeypatch.setattr(parallel, "on_cluster", on_cluster)
     return died
 
 
@@ -125,7 +125,7 @@ def test_no_workers_is_refused():
 
 def test_a_missing_scheduler_is_one_line(monkeypatch):
     pytest.importorskip("distributed", reason="needs the dask extra")
-    monkeypatch.setattr(parallel, "_CONNECT_TIMEOUT_S", 0.3)
+    monkeypatch.setattr(parallel.cluster, "_CONNECT_TIMEOUT_S", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         workers = Workers(scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
@@ -135,7 +135,7 @@ def test_a_missing_scheduler_is_one_line(monkeypatch):
 
 def test_a_scheduler_without_workers_says_so(monkeypatch):
     distributed = pytest.importorskip("distributed", reason="needs the dask extra")
-    monkeypatch.setattr(parallel, "_CONNECT_TIMEOUT_S", 1)
+    monkeypatch.setattr(parallel.cluster, "_CONNECT_TIMEOUT_S", 1)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
         workers = Workers(scheduler=cluster.scheduler_address)
         with pytest.raises(mc.InputError, match="has no workers"):

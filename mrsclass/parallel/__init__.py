@@ -19,7 +19,8 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from mrsclass.core import InputError, MissingExtraError
+from mrsclass.core import InputError
+from mrsclass.parallel.cluster import on_cluster
 from mrsclass.parallel.forks import Fork, can_fork
 
 Item = TypeVar("Item")
@@ -32,8 +33,6 @@ _IMPORT_S = 7e-4
 _PATIENCE_S = 0.02
 _IDLE_S = 30
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_CONNECT_TIMEOUT_S = 10
-_TASKS_IN_FLIGHT_PER_THREAD = 4
 
 # The other processes, by number. Each serves one map after another.
 _processes: dict[int, Any] = {}
@@ -76,7 +75,7 @@ class Workers:
         task = partial(_on_one_thread, function)
         results: Iterator[Result]
         if self.scheduler is not None:
-            results = _on_cluster(task, items, self.scheduler)
+            results = on_cluster(task, items, self.scheduler)
         elif self.jobs != 1 and len(items) > 1:
             work = _SharedWork(task, items)
             results = (
@@ -314,46 +313,6 @@ def tune_memory() -> None:
 def keep_freed_memory() -> None:
     """Once glibc has freed a block this large, it keeps smaller ones instead of asking anew."""
     np.empty(30 * 2**20, np.uint8)
-
-
-def _on_cluster(task: Callable[[Any], Any], items: Sequence[Any], address: str) -> Iterator[Any]:
-    """Submit a bounded window of tasks. Dask runs again those of a worker that dies."""
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise MissingExtraError.for_extra("dask", "a scheduler") from error
-    try:
-        client = Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"no Dask scheduler answers at {address!r}; check the address, or use --jobs"
-        ) from error
-    with client:
-        window = _TASKS_IN_FLIGHT_PER_THREAD * max(1, sum(client.nthreads().values()))
-        pending: deque[Any] = deque()
-        for item in items:
-            # Bound into one callable, so that Dask does not search the item for its own keys.
-            pending.append(client.submit(partial(task, item), pure=False))
-            if len(pending) >= window:
-                yield _result(pending.popleft(), address)
-        while pending:
-            yield _result(pending.popleft(), address)
-
-
-def _result(future: Any, address: str) -> Any:
-    """Wait for as long as there are workers. A scheduler alone would keep a task for ever."""
-    had_workers = True
-    while not future.done():
-        has_workers = bool(future.client.nthreads())
-        if not (has_workers or had_workers):
-            raise InputError(
-                f"the Dask scheduler at {address!r} has no workers; "
-                f"start one with: dask worker {address}"
-            )
-        had_workers = has_workers
-        with suppress(TimeoutError):
-            future.exception(timeout=_CONNECT_TIMEOUT_S)
-    return future.result()
 
 
 def _with_bar(results: Iterator[Result], total: int, label: str) -> Iterator[Result]:
