@@ -12,6 +12,7 @@ import ctypes
 import hashlib
 import math
 import os
+import struct
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -59,7 +60,7 @@ def machine_code(loop: Callable[_Arguments, None]) -> Callable[_Arguments, None]
             if not array.flags.c_contiguous:
                 raise ValueError(f"{loop.__name__} takes only C-contiguous arrays")
             words += _address(array), *array.shape
-        loaded[kinds]((ctypes.c_size_t * len(words))(*words))
+        loaded[kinds](struct.pack(f"{len(words)}N", *words))
 
     return run  # type: ignore[return-value]
 

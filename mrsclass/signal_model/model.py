@@ -9,7 +9,7 @@ from mrsclass.core import Array
 
 # Narrowing grows without limit, long after the signal itself has gone. The lower limit keeps
 # single precision clear of subnormal numbers, which are slow.
-_LOG_RANGE = (-25.0, 25.0)
+_LOG_REACH = 25.0
 
 
 class Prior(NamedTuple):
@@ -42,6 +42,8 @@ class SignalModel:
     Attributes
     ----------
     mean, sd, low, high : (parameters,)
+    bounds
+        The least and the most of each unknown: the amplitudes, then the parameters.
     """
 
     def __init__(
@@ -49,6 +51,8 @@ class SignalModel:
     ) -> None:
         self.signals, real = signals, signals.real.dtype
         self.mean, self.sd, self.low, self.high = np.array([p.prior for p in parameters]).T
+        none = np.zeros(len(signals))
+        self.bounds = np.append(none, self.low), np.append(none + np.inf, self.high)
         members = np.array([np.broadcast_to(p.members, len(signals)) for p in parameters], real)
         uses = np.array([[p.course == name for name in courses] for p in parameters], real)
         table = np.array([*courses.values()], signals.dtype)
@@ -92,13 +96,13 @@ def polar(log_size: Array, angle: Array) -> tuple[Array, Array, Array]:
 
     These take a fraction of the time of NumPy's complex exponential.
     """
-    size = np.exp(log_size.clip(*_LOG_RANGE, out=log_size), out=log_size)
+    size = np.exp(np.minimum(np.maximum(log_size, -_LOG_REACH), _LOG_REACH), out=log_size)
     return size, np.cos(angle), np.sin(angle, out=angle)
 
 
 def complex_of(size: Array, cosine: Array, sine: Array) -> Array:
     """The numbers whose `polar` form this is."""
-    result = np.empty(size.shape, np.result_type(size, 1j))
+    result = np.empty(size.shape, size.dtype.char.upper())
     np.multiply(size, cosine, out=result.real)
     np.multiply(size, sine, out=result.imag)
     return result

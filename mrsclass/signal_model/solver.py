@@ -92,7 +92,7 @@ class Problem:
 
     def at(self, unknowns: Array, scans: Array) -> Estimate:
         """The estimate of `scans` with these unknowns."""
-        return Estimate.at(unknowns, self.model, self.data[scans])
+        return Estimate.at(unknowns, self.model, self.data.take(scans, axis=0))
 
     def quadratic(self, estimate: Estimate, scans: Array) -> tuple[Array, Array, Array]:
         """The cost of an estimate of `scans`, with half its downhill slope and its curvature."""
@@ -100,7 +100,8 @@ class Problem:
         rows = self.whiten(rows, scans)
         flat = rows.view(rows.real.dtype)
         gram = flat @ flat.mT
-        precision, stray = self.precision[scans], estimate.unknowns - self.mean[scans]
+        some = slice(None) if len(scans) == len(self.mean) else scans
+        precision, stray = self.precision[some], estimate.unknowns - self.mean[some]
         pull = np.vecdot(precision, stray[:, None])
         cost = gram[:, -1, -1] + np.vecdot(stray, pull)
         return cost, gram[:, -1, :-1] - pull, gram[:, :-1, :-1] + precision
@@ -120,40 +121,42 @@ def descend(
     Unless `wary`, every step is taken, cut off at the bounds and at the prior's SD. That is
     quicker, and safe from a start near the answer.
     """
-    model, count = problem.model, len(problem.model.signals)
-    low = np.concatenate([np.zeros(count), model.low])
-    high = np.concatenate([np.full(count, np.inf), model.high])
+    count, (low, high) = len(problem.model.signals), problem.model.bounds
     scans = np.arange(len(start.unknowns))
-    best = start.of(scans)
-    cost, slope, curvature = problem.quadratic(best, scans)
-    dampings = np.full(len(scans), damping)
+    best, (cost, slope, curvature) = start, problem.quadratic(start, scans)
+    dampings, reach = np.full(len(scans), damping), np.full(slope.shape, np.inf)
+    if not wary:
+        reach[:, count:] = problem.precision.diagonal(0, 1, 2)[:, count:] ** -0.5
     for _ in range(steps):
-        unknowns, damped, downhill = best.unknowns[scans], curvature[scans], slope[scans]
+        some = slice(None) if len(scans) == len(cost) else scans
+        unknowns, damped, downhill = best.unknowns[some], curvature[some], slope[some]
         if wary or damping:
-            _diagonal(damped)[:, count:] *= 1 + dampings[scans, None]
+            damped = damped.copy()
+            _diagonal(damped)[:, count:] *= 1 + dampings[some, None]
         step = bounded_step(damped, downhill, low - unknowns, high - unknowns, wary=wary)
         if not wary:
-            reach = problem.precision.diagonal(0, 1, 2)[scans, count:] ** -0.5
-            step[:, count:] = np.minimum(np.maximum(step[:, count:], -reach), reach)
-        going = np.abs(np.vecdot(step, downhill)) > settled
-        if not going.any():
-            break
-        scans = scans[going]
-        trial = problem.at(np.minimum(np.maximum(unknowns + step, low), high)[going], scans)
+            step = np.minimum(np.maximum(step, -reach[some]), reach[some])
+        unknowns = np.minimum(np.maximum(unknowns + step, low), high)
+        if not all(going := [abs(gain) > settled for gain in np.vecdot(step, downhill).tolist()]):
+            if not any(going):
+                break
+            scans, unknowns = scans[going], unknowns[going]
+        trial = problem.at(unknowns, scans)
         found = problem.quadratic(trial, scans)
-        better = (found[0] < cost[scans]) | (not wary)
+        better = found[0] < cost[scans] if wary else scans >= 0
         if wary or damping:
             damped = dampings[scans]
             dampings[scans] = np.where(
                 better, damped / 5, np.maximum(10 * damped, _DAMPING_AFTER_MISS)
             )
-        if len(scans) == len(cost) and better.all():
+        if (all_better := all(better.tolist())) and len(scans) == len(cost):
             best, (cost, slope, curvature) = trial, found
             continue
+        best = start.of(np.arange(len(cost))) if best is start else best
         for kept, new in zip((*best, cost, slope, curvature), (*trial, *found), strict=True):
-            kept[scans[better]] = new if better.all() else new[better]
+            kept[scans[better]] = new if all_better else new[better]
     return best, curvature
 
 
 def _diagonal(matrices: Array) -> Array:
-    return np.einsum("sii->si", matrices)
+    return matrices.reshape(len(matrices), -1)[:, :: matrices.shape[1] + 1]

@@ -13,7 +13,7 @@ from mrsclass.machine_code import aligned
 from mrsclass.preprocess.hlsvd import loops
 
 # Singular values this far below the first are rounding error: the FID has a lower rank.
-_RANK_TOLERANCE = 1e-11
+_RANK_TOLERANCE, _SQUARED_TOLERANCE = 1e-11, 3e-5
 
 
 def hlsvd(data: Array, components: int) -> tuple[Array, Array, Array]:
@@ -31,7 +31,11 @@ def hlsvd(data: Array, components: int) -> tuple[Array, Array, Array]:
     data = np.array(data, complex)
     size = (len(data) + 1) // 2
     vectors, tridiagonal = _lanczos(data, size, steps=min(2 * components + 6, size))
-    rotation, singular, _ = np.linalg.svd(tridiagonal)
+    squares, rotation = np.linalg.eigh(-tridiagonal @ tridiagonal.conj())
+    singular = np.sqrt(np.abs(squares))
+    # Squaring halves the time, and the digits too, which a FID with little noise cannot spare.
+    if not singular[: components + 1].min() > _SQUARED_TOLERANCE * singular[0]:
+        rotation, singular, _ = np.linalg.svd(tridiagonal)
     found = min(
         components, size - 1, int(np.count_nonzero(singular > _RANK_TOLERANCE * singular[0]))
     )

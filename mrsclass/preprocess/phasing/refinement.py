@@ -87,13 +87,13 @@ def refine(
     pairs = weights.real.repeat(2, axis=1)[:, None]  # Real products take a third of the time.
 
     def whiten(rows: Array, scans: Array) -> Array:
-        return (rows.view(np.float32) * pairs[scans]).view(np.complex64)
+        return (rows.view(np.float32) * pairs.take(scans, axis=0)).view(np.complex64)
 
     problem = Problem(model, data, whiten, mean, precision)
     first = Estimate.at(mean, model, data)
     fit, curvature = descend(problem, first, steps=_STEPS, settled=0.05, damping=0, wary=False)
     amplitudes, values = fit.unknowns[:, :count], fit.unknowns[:, count:]
-    held = fit.unknowns <= np.concatenate([np.zeros(count), model.low])
+    held = fit.unknowns <= model.bounds[0]
     covariance = inverse(curvature * (1 + 1e9 * held[:, None] * same))
     jacobian = fit.jacobian.view(np.float32) * pairs
     slope = np.vecdot(jacobian, (fit.residual * weights).view(np.float32)[:, None])
