@@ -10,7 +10,7 @@ from mrsclass.preprocess.registry import Changes, Stage, step
 from mrsclass.preprocess.repairs.outcome import Examination
 from mrsclass.preprocess.stack import Change, SpectrumStack
 
-_SMOOTH_PPM = 0.17
+_SMOOTH_PPM, _LEAST_COMPOUND = 0.17, 0.05
 # From this echo time on, coupled signals can be inverted: most of all lactate and amino acids.
 _INVERTING_TE_MS = 45.0
 _DOUBLETS_PPM = ((0.75, 1.7),)
@@ -51,9 +51,11 @@ def _doubts(
     below = np.maximum(-smooth - 2 * noise, 0)
     examined, te_ms = spectrum.finding(Examination), spectrum.te_ms
     doublets = examined is None or examined.match.doublets > 0.01
+    # A compound can lie anywhere, and be inverted too. Its fit has answered for the baseline.
+    compound = examined is not None and examined.match.unforeseen > _LEAST_COMPOUND
     if (te_ms is None and doublets) or (te_ms or 0) > _INVERTING_TE_MS:
-        below *= np.where(within(ppm, _DOUBLETS_PPM) & doublets, 0, 0.3)
-    empty = values[within(ppm, _EMPTY_PPM)]
+        below *= np.where(compound | within(ppm, _DOUBLETS_PPM) & doublets, 0, 0.3)
+    empty = values[within(ppm, () if compound else _EMPTY_PPM)]
     if np.linalg.norm(below) > negative:
         at_ppm = float(ppm[below.argmax()])
         yield Reason(

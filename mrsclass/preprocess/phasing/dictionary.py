@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
+from itertools import product
 
 import numpy as np
 from numpy.fft import ifft
 
 from mrsclass import basis
+from mrsclass.basis.lines import FIRST_ECHO_MS, MIXING_MS
 from mrsclass.basis.names import OTHER_MACROMOLECULES
+from mrsclass.basis.sequences import Timing, resonances
 from mrsclass.core import Acquisition, Array, Fid, ppm_to_hz
 from mrsclass.core.arrays import frozen
 from mrsclass.preprocess.phasing.band import Band, band_of
@@ -56,6 +59,17 @@ _AMINO_ACIDS = {
     "lactate: with valine": {"Val": 1.0, "Ala": 0.5, "Lac": 0.5, "Ace": 0.3},
     "alanine: abscess": {"Ala": 1.0, "Lac": 0.5},
 }
+# What patients are given or take, as spin systems.
+_DRUGS = {
+    "ethanol": {
+        "ppm": [1.17, 1.17, 1.17, 3.65, 3.65],
+        "couplings_hz": [[i, j, 7.1] for i in range(3) for j in (3, 4)],
+    },
+    "propylene glycol": {
+        "ppm": [1.13, 1.13, 1.13, 3.87, 3.44, 3.54],
+        "couplings_hz": [*([i, 3, 6.4] for i in range(3)), [3, 4, 6.8], [3, 5, 4], [4, 5, -11.5]],
+    },
+}
 # The basis's lipids as {name: (amount, share of its width)}: mobile lipid can be much sharper.
 # Those at 0.9 and 2 ppm come with the one at 1.3.
 _LIPIDS = {
@@ -74,7 +88,7 @@ _BROADEST = {
 
 # Between these, signals fade out of the fit: what is left of the water may be there too.
 _FADE_PPM = (3.75, 4.15)
-_RIDGE = 1e-3
+_RIDGE, _WEAKEST_LINE = 1e-3, 5e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +128,8 @@ class Dictionary:
 
     def fids(self, points: int) -> Array:
         """The signals as the scanner samples them, (signals, points)."""
-        signals = _signals(self.acquisition, np.arange(points) * self.step_time, self.full)
+        time, rare = np.arange(points) * self.step_time, self.among("drug").any()
+        signals = _signals(self.acquisition, time, self.full, bool(rare))
         return np.array([*signals.values()])
 
     @cached_property
@@ -137,17 +152,18 @@ def _among(names: tuple[str, ...], kind: str) -> Array:
     return frozen([name.split(":")[0] == kind for name in names], bool, kind)
 
 
-def dictionary_of(fid: Fid, *, full: bool = False) -> Dictionary:
+def dictionary_of(fid: Fid, *, full: bool = False, rare: bool = False) -> Dictionary:
     """The dictionary for a scan's field, echo time and sampling.
 
     The `full` one, for suspect scans, adds the signals of an abscess and the broadest
-    macromolecules, which hardly bear on the phase but do on the first points.
+    macromolecules, which hardly bear on the phase but do on the first points. The `rare` one
+    adds those of an abscess and of drugs.
     """
     te_ms = None if fid.te_ms is None else float(round(fid.te_ms))
     nominal = Acquisition(
         frequency_mhz=round(fid.frequency_mhz, 1), te_ms=te_ms, sequence=sequence_of(fid)
     )
-    return _dictionary(band_of(fid), nominal, full)
+    return _dictionary(band_of(fid), nominal, full, rare)
 
 
 def sequence_of(fid: Fid) -> str:
@@ -176,7 +192,7 @@ def _lipid_lines(frequency_mhz: float) -> dict[str, list[tuple[float, float, flo
     }
 
 
-def _signals(acquisition: Acquisition, time: Array, full: bool) -> dict[str, Array]:
+def _signals(acquisition: Acquisition, time: Array, full: bool, rare: bool) -> dict[str, Array]:
     frequency_mhz, sequence = acquisition.frequency_mhz or 0.0, acquisition.sequence or "PRESS"
 
     def mixed(mixtures: dict[str, dict[str, float]], te_ms: float) -> dict[str, Array]:
@@ -195,21 +211,34 @@ def _signals(acquisition: Acquisition, time: Array, full: bool) -> dict[str, Arr
 
     te_ms = acquisition.te_ms
     mixtures = {**_METABOLITES, "macromolecules": _MACROMOLECULES}
-    mixtures |= _BROADEST | _AMINO_ACIDS if full else {}
+    acids, abscess = (_AMINO_ACIDS, _ABSCESS) if full or rare else ({}, {})
+    mixtures |= (_BROADEST if full else {}) | acids
     fids = mixed(mixtures, _SHORT_TE_MS if te_ms is None else te_ms)
     if te_ms is None:
         inverted = mixed({name: _METABOLITES[name] for name in _INVERTED}, _INVERTING_TE_MS)
         fids |= {f"{name}: inverted": fid for name, fid in inverted.items()}
-    for name, lines in (_LINES | (_ABSCESS if full else {}) | _lipid_lines(frequency_mhz)).items():
+    for name, lines in (_LINES | abscess | _lipid_lines(frequency_mhz)).items():
         ppm, width_ppm, area = np.array(lines).T[:, :, None]
         waves = np.exp(2j * np.pi * ppm_to_hz(ppm, 1.0) * time)
         fids[name] = (area * waves * voigt(time, gaussian=width_ppm)).sum(axis=0)
+    for (name, spins), echo_ms in product(_DRUGS.items(), echo_times_ms(acquisition) * rare):
+        timing = Timing(sequence, echo_ms, FIRST_ECHO_MS, MIXING_MS)
+        hz, amplitudes = resonances(spins, frequency_mhz, timing)
+        strong = np.abs(amplitudes) > _WEAKEST_LINE
+        waves = np.exp(2j * np.pi / frequency_mhz * np.outer(hz[strong], time))
+        fids[f"drug: {name} at {echo_ms}"] = amplitudes[strong] @ waves
     return fids
 
 
+def echo_times_ms(acquisition: Acquisition) -> tuple[float, ...]:
+    """Its own, or else a short and a long one."""
+    te_ms = acquisition.te_ms
+    return (_SHORT_TE_MS, _INVERTING_TE_MS) if te_ms is None else (te_ms,)
+
+
 @lru_cache(maxsize=DICTIONARIES_KEPT)
-def _dictionary(band: Band, acquisition: Acquisition, full: bool) -> Dictionary:
-    fids = _signals(acquisition, np.arange(len(band.window)) * band.step_time, full)
+def _dictionary(band: Band, acquisition: Acquisition, full: bool, rare: bool) -> Dictionary:
+    fids = _signals(acquisition, np.arange(len(band.window)) * band.step_time, full, rare)
     spectra = band.spectrum(np.array([*fids.values()]))
     sharp = ifft(spectra * fade(band.ppm))
     part = VOIGT_SHARE * WIDTHS_PPM[:, None, None]

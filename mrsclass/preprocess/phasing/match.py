@@ -35,7 +35,7 @@ _FAINTEST_FOR_WIDTH = 0.03
 
 # What the dictionary misses acts like noise that sits in this few directions.
 _MISFIT_DIRECTIONS = 60.0
-_SHIFT_SD_PPM = 0.15
+SHIFT_SD_PPM = 0.15
 # A lone line at 1.3 ppm is upright lipid, unless inverted lactate fits this much better.
 _LACTATE_HANDICAP = 0.02
 # A meningioma's choline and alanine lie as far apart as creatine and lipid do.
@@ -44,7 +44,7 @@ _LONE_CREATINE_HANDICAP = 0.15
 # A fit this far from the best is another answer, not the same one blurred.
 _RIVAL_SHIFT_PPM = 0.04
 _RIVAL_PHASE = np.deg2rad(35)
-_LIKELY_RIVAL, _UNSURE_PHASE_DEG = 0.05, 5.5
+_LIKELY_RIVAL, _UNSURE_PHASE_DEG = 0.05, 7.5
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,12 @@ class TissueMatch:
         Of the singlets, at half height; NaN if they are too faint.
     unexplained
         The share of the signal's energy, noise aside, that is left over.
+    unforeseen
+        The share of the fitted energy that is a compound which the dictionary lacks.
     unexplained_singlets
-        The same where creatine and choline lie; 0 if there is only noise.
+        The share left over where creatine and choline lie; 0 if there is only noise.
     creatine, choline, lipid, naa, lactate, macromolecules
-        The share of each in the fitted energy.
+        The share of each in the fitted energy of the tissue.
     doublets, largest
         The share of lactate with alanine, and that of the strongest signal but lipid and lactate.
     low_ppm
@@ -82,6 +84,7 @@ class TissueMatch:
     rival: float
     linewidth_ppm: float
     unexplained: float
+    unforeseen: float
     unexplained_singlets: float
     creatine: float
     choline: float
@@ -127,30 +130,45 @@ def match(fids: Sequence[Fid], *, full: bool = False) -> Matched:
     noise = band.noise_variance(sds / scale, fids[0].points)
 
     candidates = search(ifft(spectra, norm="ortho"), dictionary)
-    misfit = np.maximum(1 - candidates.explained.max(axis=1) - 2 * len(band.time) * noise, 1e-3)
-    variance = noise + misfit / _MISFIT_DIRECTIONS
-    merit = candidates.explained - _handicap(candidates.amplitudes**2, dictionary)
-    score = merit / variance[:, None] - (candidates.shift_ppm / _SHIFT_SD_PPM) ** 2
-    each, best = np.arange(len(fids)), score.argmax(axis=1)
-    start = Start(
-        candidates.phase[each, best],
-        candidates.shift_ppm[each, best],
-        candidates.width,
-        candidates.amplitudes[each, best].astype(float),
-    )
-    faded = ifft(spectra * fade(band.ppm - start.shift_ppm[:, None]), norm="ortho")
-    fit = refine(faded, dictionary, start, noise=noise, variance=variance)
-
-    figures = {"rival": _rival(candidates, score, fit), **_figures(fit, dictionary, noise)}
-    rows = zip(*(column.tolist() for column in figures.values()), strict=True)
-    matches = [TissueMatch(**dict(zip(figures, row, strict=True))) for row in rows]
+    variance = variance_with(1 - candidates.explained.max(axis=1), noise, band)
+    score = scores_of(candidates, dictionary, variance)
+    start = candidates.start(np.arange(len(fids)), score.argmax(axis=1))
+    fit = refine(faded(spectra, start, band), dictionary, start, noise=noise, variance=variance)
+    rival = rival_of(candidates.phase, candidates.shift_ppm, score, fit)
+    matches = matches_of(fit, dictionary, noise, rival)
     return Matched(matches, dictionary, data, fit, scale, noise, variance, sds)
+
+
+def variance_with(left: Array, noise: Array, band: Band) -> Array:
+    """That of one real value, counting as noise what a fit that leaves this energy has missed."""
+    return noise + np.maximum(left - 2 * len(band.time) * noise, 1e-3) / _MISFIT_DIRECTIONS
+
+
+def scores_of(candidates: Candidates, dictionary: Dictionary, variance: Array) -> Array:
+    """Twice the logarithm of each candidate's odds, (scans, candidates)."""
+    merit = candidates.explained - _handicap(candidates.amplitudes**2, dictionary)
+    return merit / variance[:, None] - (candidates.shift_ppm / SHIFT_SD_PPM) ** 2
+
+
+def faded(spectra: Array, start: Start, band: Band) -> Array:
+    """The FIDs that are fitted from each start."""
+    return ifft(spectra * fade(band.ppm - start.shift_ppm[:, None]), norm="ortho")
+
+
+def matches_of(
+    fit: Refined, dictionary: Dictionary, noise: Array, rival: Array
+) -> list[TissueMatch]:
+    """The figures of each fit."""
+    figures = {"rival": rival, **_figures(fit, dictionary, noise)}
+    rows = zip(*(column.tolist() for column in figures.values()), strict=True)
+    return [TissueMatch(**dict(zip(figures, row, strict=True))) for row in rows]
 
 
 def _handicap(energies: Array, dictionary: Dictionary) -> Array:
     """How much better an unlikely reading of the peaks must fit, (scans, candidates)."""
     creatine, choline, _, naa, lactate = (_members(dictionary)[:5] @ energies.mT).swapaxes(0, 1)
     lone_creatine = np.maximum(creatine - 4 * (choline + naa), 0)
+    lactate = lactate + energies @ dictionary.among("drug")
     return _LACTATE_HANDICAP * lactate + _LONE_CREATINE_HANDICAP * lone_creatine
 
 
@@ -181,11 +199,11 @@ def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Ar
     parts = (_members(dictionary) @ fit.parts.view(np.float32)).view(np.complex64) * back[:, None]
     energies = np.vecdot(parts, parts).real.T.astype(float) + 1e-30
     regions, of_noise = _regions(band)
-    spectra = fft(np.array([fit.parts.sum(axis=1), fit.residual]) * back, norm="ortho")
-    (total, _, near, low), left = (np.abs(spectra) ** 2 @ regions).mT
+    spectra = fft(np.array([fit.parts.sum(axis=1), fit.whole, fit.residual]) * back, norm="ortho")
+    (total, _, _, low), (whole, _, near, _), left = (np.abs(spectra) ** 2 @ regions).mT
     phase_sd = fit.phase_sd(np.sqrt(noise)[:, None] * band.gain)
     lorentzian, gaussian_squared = values[:, WIDTHS].T[:2]
-    total = total + 1e-30
+    total, whole = total + 1e-30, whole + 1e-30
     shares = dict(zip(map(str.lower, _KINDS), energies / total, strict=True))
     noise = noise * (fit.blur**2 @ band.gain**2) / len(band.gain)
 
@@ -204,7 +222,8 @@ def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Ar
         "linewidth_ppm": np.where(
             measurable, voigt_width(lorentzian, gaussian_squared**0.5), np.nan
         ),
-        "unexplained": left / (left + total),
+        "unexplained": left / (left + whole),
+        "unforeseen": np.maximum(1 - total / whole, 0).round(4),
         "unexplained_singlets": left_near / (left_near + near + 1e-4 * total),
         "low_ppm": low / total,
         "doublets": shares["lactate"] + shares["alanine"],
@@ -213,8 +232,9 @@ def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Ar
     }
 
 
-def _rival(candidates: Candidates, score: Array, fit: Refined) -> Array:
+def rival_of(phase: Array, shift_ppm: Array, score: Array, fit: Refined) -> Array:
+    """The probability of the candidates that are another answer than `fit`."""
     odds = np.exp((score - score.max(axis=1, keepdims=True)) / 2)
-    other = np.abs(candidates.shift_ppm + fit.values[:, SHIFT, None]) > _RIVAL_SHIFT_PPM
-    other |= np.cos(candidates.phase - fit.values[:, PHASE, None]) < np.cos(_RIVAL_PHASE)
+    other = np.abs(shift_ppm + fit.values[:, SHIFT, None]) > _RIVAL_SHIFT_PPM
+    other |= np.cos(phase - fit.values[:, PHASE, None]) < np.cos(_RIVAL_PHASE)
     return (odds * other).sum(axis=1) / odds.sum(axis=1)

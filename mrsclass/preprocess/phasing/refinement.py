@@ -8,7 +8,7 @@ import numpy as np
 from mrsclass.core import Array
 from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, WIDTHS_PPM, Dictionary
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, band_model, width_priors
-from mrsclass.signal_model import Estimate, Problem, descend, inverse
+from mrsclass.signal_model import Estimate, Problem, SignalModel, descend, inverse
 from mrsclass.signal_model.line_shapes import voigt
 
 _STEPS = 3
@@ -36,25 +36,30 @@ class Refined(NamedTuple):
     values : (scans, parameters)
     parts : (scans, signals, bins)
         Each signal as fitted.
-    residual, blur, weights : (scans, bins)
+    whole, residual, blur, weights : (scans, bins)
+        `whole` is all that was fitted, with any unforeseen compound.
         `blur` is the part of the `weights` that broadens sharp lines.
     jacobian : (scans, unknowns, 2 × bins)
         Weighted, as pairs of reals.
     covariance : (scans, unknowns, unknowns)
+    with_phase : (scans, unknowns)
+        Its row for the phase.
     """
 
     amplitudes: Array
     values: Array
     parts: Array
+    whole: Array
     residual: Array
     blur: Array
     weights: Array
     jacobian: Array
     covariance: Array
+    with_phase: Array
 
     def phase_sd(self, noise: Array) -> Array:
         """How far noise of this SD, (scans, bins), could have moved the phase."""
-        row = self.covariance[:, None, self.amplitudes.shape[1] + PHASE].astype(np.float32)
+        row = self.with_phase[:, None].astype(np.float32)
         sensitivity = (row @ self.jacobian)[:, 0].view(np.complex64) * self.weights * noise
         return np.sqrt(np.vecdot(sensitivity, sensitivity).real)
 
@@ -73,36 +78,54 @@ def refine(
     data: Array, dictionary: Dictionary, start: Start, *, noise: Array, variance: Array
 ) -> Refined:
     """Fit FIDs of unit energy, (scans, bins). Priors are weighed against `variance`."""
-    model, count = band_model(dictionary), len(dictionary.names)
+    model, priors = band_model(dictionary), priors_at(start, dictionary, variance)
+    weights, blur = weights_at(start, dictionary, noise, variance)
+    problem = problem_of(model, data, weights, *priors)
+    first = Estimate.at(problem.mean, model, problem.data)
+    found = descend(problem, first, steps=_STEPS, settled=0.05, damping=0, wary=False)
+    return refined(problem, *found, weights, blur)
+
+
+def priors_at(start: Start, dictionary: Dictionary, variance: Array) -> tuple[Array, Array]:
+    """The mean and SD of the unknowns, each (scans, unknowns)."""
+    count = len(dictionary.names)
     mean, sd = (table[start.width] for table in _priors(dictionary))
     mean[:, count + PHASE], mean[:, count + SHIFT] = start.phase, -start.shift_ppm
     mean[:, :count] *= start.amplitudes
     sd[:, :count] *= np.sqrt(1e3 * variance[:, None])
-    same = np.eye(sd.shape[1])
-    precision = sd[:, None] ** -2 * same
+    return mean, sd
 
-    trust, blur = _weights(dictionary, start, noise)
-    weights = (trust * blur / np.sqrt(variance[:, None])).astype(np.complex64)
-    data = data.astype(np.complex64)
+
+def problem_of(model: SignalModel, data: Array, weights: Array, mean: Array, sd: Array) -> Problem:
+    """With a weight for each point, and priors that are independent."""
     pairs = weights.real.repeat(2, axis=1)[:, None]  # Real products take a third of the time.
 
     def whiten(rows: Array, scans: Array) -> Array:
         return (rows.view(np.float32) * pairs.take(scans, axis=0)).view(np.complex64)
 
-    problem = Problem(model, data, whiten, mean, precision)
-    first = Estimate.at(mean, model, data)
-    fit, curvature = descend(problem, first, steps=_STEPS, settled=0.05, damping=0, wary=False)
+    precision = sd[:, None] ** -2 * np.eye(sd.shape[1])
+    return Problem(model, data.astype(np.complex64), whiten, mean, precision)
+
+
+def refined(
+    problem: Problem, fit: Estimate, curvature: Array, weights: Array, blur: Array
+) -> Refined:
+    """What `descend` has found."""
+    count, precision = len(problem.model.signals), problem.precision
     amplitudes, values = fit.unknowns[:, :count], fit.unknowns[:, count:]
-    held = fit.unknowns <= model.bounds[0]
-    covariance = inverse(curvature * (1 + 1e9 * held[:, None] * same))
-    jacobian = fit.jacobian.view(np.float32) * pairs
+    held = fit.unknowns <= problem.model.bounds[0]
+    covariance = inverse(curvature * (1 + 1e9 * held[:, None] * np.eye(held.shape[1])))
+    jacobian = problem.whiten(fit.jacobian, np.arange(len(held))).view(np.float32)
     slope = np.vecdot(jacobian, (fit.residual * weights).view(np.float32)[:, None])
-    slope = slope - np.vecdot(precision, (fit.unknowns - mean)[:, None])
+    slope = slope - np.vecdot(precision, (fit.unknowns - problem.mean)[:, None])
     parts = fit.jacobian[:, :count] * amplitudes[:, :, None].astype(np.complex64)
     # One more step, on the linearised model alone, costs little and settles the residual.
     step = np.vecdot(covariance, slope[:, None]).astype(np.complex64)
     residual = fit.residual - (step[:, None] @ fit.jacobian)[:, 0]
-    return Refined(amplitudes, values, parts, residual, blur, weights, jacobian, covariance)
+    whole, phase_row = problem.data - fit.residual, covariance[:, count + PHASE]
+    return Refined(
+        amplitudes, values, parts, whole, residual, blur, weights, jacobian, covariance, phase_row
+    )
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)
@@ -112,10 +135,12 @@ def _priors(dictionary: Dictionary) -> tuple[Array, Array]:
     return np.hstack([dictionary.scales, mean]), np.hstack([dictionary.scales, sd])
 
 
-def _weights(dictionary: Dictionary, start: Start, noise: Array) -> tuple[Array, Array]:
-    """Factors, each (scans, bins), that discount the earliest times and the latest."""
+def weights_at(
+    start: Start, dictionary: Dictionary, noise: Array, variance: Array
+) -> tuple[Array, Array]:
+    """Weights that discount the earliest times and the latest, and their factor for the latest."""
     time, energies = dictionary.band.time, start.amplitudes**2
     metabolites = energies @ ~dictionary.among("lipid") / (energies.sum(axis=1) + 1e-30)
     humps = (metabolites * _HUMPS / (noise + 1e-4))[:, None] * np.exp(-time / _HUMP_TIME)
-    blur_ppm = np.maximum(_BLUR_PPM - WIDTHS_PPM[start.width, None], 0)
-    return (1 + humps) ** -0.5, voigt(time, lorentzian=blur_ppm)
+    blur = voigt(time, lorentzian=np.maximum(_BLUR_PPM - WIDTHS_PPM[start.width, None], 0))
+    return (blur / np.sqrt((1 + humps) * variance[:, None])).astype(np.complex64), blur

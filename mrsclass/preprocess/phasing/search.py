@@ -6,6 +6,7 @@ import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM, WIDTHS_PPM, Dictionary
+from mrsclass.preprocess.phasing.refinement import Start
 from mrsclass.signal_model import nonnegative
 
 _SHIFTS_FITTED = 20
@@ -28,6 +29,12 @@ class Candidates(NamedTuple):
     phase: Array
     explained: Array
     amplitudes: Array
+
+    def start(self, scans: Array, chosen: Array) -> Start:
+        """One candidate for each of `scans`."""
+        at = scans, chosen
+        amplitudes = self.amplitudes[at].astype(float)
+        return Start(self.phase[at], self.shift_ppm[at], self.width[scans], amplitudes)
 
 
 def search(signals: Array, dictionary: Dictionary) -> Candidates:

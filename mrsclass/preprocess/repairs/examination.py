@@ -21,6 +21,7 @@ from mrsclass.preprocess.repairs.diagnosis import (
 )
 from mrsclass.preprocess.repairs.outcome import Examination, Repair
 from mrsclass.preprocess.repairs.symptoms import GRAVE, LEAST_NOISE_SD, worst_symptoms
+from mrsclass.preprocess.repairs.unusual_tissue import unusual_tissue
 from mrsclass.preprocess.repairs.vector import distance
 
 # A lone line could be any singlet, so the water or the transmitter must confirm its shift.
@@ -29,6 +30,8 @@ _LONE_SHARE, _LONE_SHIFT_PPM, _NO_CHOLINE = 0.85, 0.11, 0.004
 _MOSTLY_ONE = 0.6
 # Beside a FID this much larger than its band of metabolites, that band is rounding error.
 _LARGEST = 1e4
+# A scan that leaves this much unexplained may be of unusual tissue, even if it has no symptom.
+_ODD_FROM = 0.04
 # Undoing a correction of eddy currents is tried from this misfit, and must leave this share.
 _UNDOING_FROM, _UNDOING_WINS = 0.05, 0.82
 
@@ -64,6 +67,10 @@ def _of_rows(
     symptoms, foreign, found = worst_symptoms(matched, fids), screen(matched, fids), {}
     for row in rows:
         scan = Phased(fids[row], (fids[row].finding(WithWater) or fids[row]).data, matched, row)
+        odd = symptoms[row] > 1 or foreign[row] or scan.match.unexplained > _ODD_FROM
+        if odd and (second := unusual_tissue(scan)):
+            found[row] = Examination(second)
+            continue
         found[row] = _judged(scan, symptoms[row], foreign[row])
         if [doubt.code for doubt in found[row].doubts] == ["quality.outside_fat"]:
             found[row] = _without_fat(scan) or found[row]

@@ -76,7 +76,7 @@ def symptoms(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
 def _probes(matched: Matched, eddy_corrected: Array) -> dict[str, Array]:
     """How much better a first-order phase or a drifting one would fit."""
     fit, band = matched.fit, matched.dictionary.band
-    whole = fit.parts.sum(axis=1)
+    whole = fit.whole
     tilt, bumps = _tables(band)
     tilted = ifft(fft(whole, norm="ortho") * tilt, norm="ortho")
     slope, curvature = fit.probed(1j * np.concatenate([tilted[:, None], whole[:, None] * bumps], 1))
@@ -91,7 +91,7 @@ def _probes(matched: Matched, eddy_corrected: Array) -> dict[str, Array]:
 def _early_echo(matched: Matched) -> Array:
     """The share of the energy that is left late in the FID, beyond noise and a usual misfit."""
     fit = matched.fit
-    left, fitted = smoothed(power_of(to_cells(np.array([fit.residual, fit.parts.sum(axis=1)]))))
+    left, fitted = smoothed(power_of(to_cells(np.array([fit.residual, fit.whole]))))
     noise = 2 * (matched.noise * matched.dictionary.band.gain.max() ** 2)[:, None, None] / OVERLAP
     before = left[:, 2:4].min(axis=1, keepdims=True)
     return np.maximum(left - 1.5 * before - 4 * noise - 0.1 * fitted, 0).sum(axis=(1, 2))

@@ -1,0 +1,53 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+import mrsclass as mc
+from benchmarks import sound_scans
+from mrsclass.preprocess import adjust, repairs_text
+from mrsclass.simulation import Distortions, draw_profile, make_scan
+
+
+def tissue(name):
+    distortions = Distortions(snr=60, residual_water=5)
+    return make_scan(draw_profile(name, seed=2), None, distortions, water=False, seed=2)
+
+
+def added(fid, signal, height):
+    tallest = np.abs(np.fft.fft(mc.preprocess.remove_water(fid).data)).max()
+    return replace(
+        fid, data=fid.data + signal * height * tallest / np.abs(np.fft.fft(signal)).max()
+    )
+
+
+@pytest.mark.parametrize("name", ["normal", "LGG"])
+@pytest.mark.parametrize("ppm", [2.2, 2.5, 3.12, 3.35])
+def test_a_singlet_twice_as_tall_as_any_other_keeps_its_place(make, name, ppm):
+    odd = added(tissue(name), make.lines({ppm: 1}).data, 2)
+    spectrum = mc.process(adjust(odd, phase_deg=130, shift_ppm=0.05))
+    found = make.found(spectrum, "phase_and_reference")
+    assert (spectrum.status, repairs_text(spectrum.quality)) == ("ok", "")
+    assert found["phase_deg"] == pytest.approx(-130, abs=8)
+    assert make.peak_ppm(spectrum) == pytest.approx(ppm, abs=0.02)
+    assert found["unforeseen"] > 0.3
+
+
+@pytest.mark.parametrize("name", [*sound_scans.COMPOUNDS, 30, 144])
+def test_drugs_and_abscesses_are_kept(name):
+    hosts = [tissue("normal"), tissue("MB")]
+    make = partial(sound_scans.with_compound, hosts=hosts, name=name)
+    make = make if name in sound_scans.COMPOUNDS else partial(sound_scans.abscess, te_ms=name)
+    ok, errors, changes = sound_scans.outcomes([*sound_scans.cases(make, 10, seed=4)])
+    assert (ok & (errors < 0.2) & (changes == 0)).sum() >= 8
+    assert not (ok & (errors > 0.3)).any()
+
+
+@pytest.mark.parametrize("ppm", [1.17, 2.5, 3.4])
+def test_an_upright_echo_is_not_the_swell_of_a_triplet(make, ppm):
+    clean = tissue("LGG")
+    echo = make.lines({ppm: 1}, fwhm_hz=0).data / np.cosh((clean.time_s - 0.115) / 0.02)
+    spectrum = mc.process(added(clean, echo, 1))
+    assert spectrum.quality["repaired_echo"] == pytest.approx(1, rel=0.3)
+    assert np.linalg.norm(spectrum.values - mc.process(clean).values) < 0.2
