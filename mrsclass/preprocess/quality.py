@@ -29,7 +29,7 @@ from mrsclass.preprocess.stack import Change, FidStack
 _PHASE_ERROR_DEG = 30.0
 
 # Shares of the fitted energy.
-_DOMINANT, _FEW, _ABSENT = 0.55, 0.06, 0.004
+_ALL, _DOMINANT, _FEW, _ABSENT = 0.94, 0.55, 0.06, 0.004
 _MIRROR_RATIO = 2.0
 # One shim broadens water and metabolites alike.
 _BROADER, _BROADER_PPM = 1.3, 0.025
@@ -144,11 +144,17 @@ def _poor_quality(
         yield Reason("quality.metabolite_nulled")
     elif best.unexplained > limit:
         yield Reason("quality.unexplained", share=best.unexplained, limit=limit)
-    elif best.choline + min(best.creatine, best.naa) < _ABSENT and (
-        max(best.creatine, best.naa) > _DOMINANT
-        or (best.largest > _DOMINANT and best.doublets + best.lipid < _FEW)
-    ):
+    elif _is_one_peak(best):
         yield Reason("quality.lone_peak")
+
+
+def _is_one_peak(best: TissueMatch) -> bool:
+    """Only choline, lipid and lactate ever stand alone in tissue."""
+    if best.unforeseen > _ALL:
+        return True
+    others = best.doublets + best.lipid + best.unforeseen
+    dominant = max(best.creatine, best.naa, best.largest * (others < _FEW)) > _DOMINANT
+    return dominant and best.choline + min(best.creatine, best.naa) < _ABSENT
 
 
 def _ambiguous(best: TissueMatch) -> Iterator[Reason]:

@@ -90,11 +90,11 @@ def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
 
     model, count = multiplet_model(dictionary, fid.points), len(dictionary.names)
     amplitudes = model.unfaded(fit.amplitudes[0], fit.values[0])
-    amplitudes[:count] *= dictionary.among("drug")
+    amplitudes[:count] *= dictionary.among("compound")
     compound = amplitudes @ (model.signals * model.line_shapes(fit.values)[0])
     compound = compound * scale / np.sqrt(len(band.time))
     usual = np.isin(dictionary.names, first.dictionary.names)
-    known, drugs = np.array([usual, dictionary.among("drug")]) @ fit.parts[0, :count]
+    known, drugs = np.array([usual, dictionary.among("compound")]) @ fit.parts[0, :count]
     same = np.equal.outer(tissue.names, dictionary.names).astype(np.float32)
     fit = fit._replace(
         amplitudes=fit.amplitudes[:, :count] @ same.T,

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
-from itertools import product
 
 import numpy as np
 from numpy.fft import ifft
@@ -59,6 +58,7 @@ _AMINO_ACIDS = {
     "lactate: with valine": {"Val": 1.0, "Ala": 0.5, "Lac": 0.5, "Ace": 0.3},
     "alanine: abscess": {"Ala": 1.0, "Lac": 0.5},
 }
+_PUS = {"Val": 1.0, "Leu": 1.0, "Ace": 0.5, "Lac": 0.5}
 # What patients are given or take, as spin systems.
 _DRUGS = {
     "ethanol": {
@@ -128,7 +128,7 @@ class Dictionary:
 
     def fids(self, points: int) -> Array:
         """The signals as the scanner samples them, (signals, points)."""
-        time, rare = np.arange(points) * self.step_time, self.among("drug").any()
+        time, rare = np.arange(points) * self.step_time, self.among("compound").any()
         signals = _signals(self.acquisition, time, self.full, bool(rare))
         return np.array([*signals.values()])
 
@@ -221,12 +221,14 @@ def _signals(acquisition: Acquisition, time: Array, full: bool, rare: bool) -> d
         ppm, width_ppm, area = np.array(lines).T[:, :, None]
         waves = np.exp(2j * np.pi * ppm_to_hz(ppm, 1.0) * time)
         fids[name] = (area * waves * voigt(time, gaussian=width_ppm)).sum(axis=0)
-    for (name, spins), echo_ms in product(_DRUGS.items(), echo_times_ms(acquisition) * rare):
+    for echo_ms in echo_times_ms(acquisition) if rare else ():
         timing = Timing(sequence, echo_ms, FIRST_ECHO_MS, MIXING_MS)
-        hz, amplitudes = resonances(spins, frequency_mhz, timing)
-        strong = np.abs(amplitudes) > _WEAKEST_LINE
-        waves = np.exp(2j * np.pi / frequency_mhz * np.outer(hz[strong], time))
-        fids[f"drug: {name} at {echo_ms}"] = amplitudes[strong] @ waves
+        fids[f"compound: pus at {echo_ms}"] = mixed({"pus": _PUS}, echo_ms)["pus"]
+        for name, spins in _DRUGS.items():
+            hz, amplitudes = resonances(spins, frequency_mhz, timing)
+            strong = np.abs(amplitudes) > _WEAKEST_LINE
+            waves = np.exp(2j * np.pi / frequency_mhz * np.outer(hz[strong], time))
+            fids[f"compound: {name} at {echo_ms}"] = amplitudes[strong] @ waves
     return fids
 
 

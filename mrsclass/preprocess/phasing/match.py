@@ -66,13 +66,15 @@ class TissueMatch:
     unexplained
         The share of the signal's energy, noise aside, that is left over.
     unforeseen
-        The share of the fitted energy that is a compound which the dictionary lacks.
+        The share of the fitted energy that is a compound which the dictionary lacks; all of it if
+        none of the tissue's peaks is visible beside it.
     unexplained_singlets
         The share left over where creatine and choline lie; 0 if there is only noise.
     creatine, choline, lipid, naa, lactate, macromolecules
         The share of each in the fitted energy of the tissue.
     doublets, largest
-        The share of lactate with alanine, and that of the strongest signal but lipid and lactate.
+        The share of lactate with alanine, and that which the strongest signal but lipid and lactate
+        accounts for, even where it shares its line with others.
     low_ppm
         The share of all that lies below `LIPIDS_BELOW_PPM`, whichever signals it is taken for.
     """
@@ -168,7 +170,7 @@ def _handicap(energies: Array, dictionary: Dictionary) -> Array:
     """How much better an unlikely reading of the peaks must fit, (scans, candidates)."""
     creatine, choline, _, naa, lactate = (_members(dictionary)[:5] @ energies.mT).swapaxes(0, 1)
     lone_creatine = np.maximum(creatine - 4 * (choline + naa), 0)
-    lactate = lactate + energies @ dictionary.among("drug")
+    lactate = lactate + energies @ dictionary.among("compound")
     return _LACTATE_HANDICAP * lactate + _LONE_CREATINE_HANDICAP * lone_creatine
 
 
@@ -199,7 +201,8 @@ def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Ar
     parts = (_members(dictionary) @ fit.parts.view(np.float32)).view(np.complex64) * back[:, None]
     energies = np.vecdot(parts, parts).real.T.astype(float) + 1e-30
     regions, of_noise = _regions(band)
-    spectra = fft(np.array([fit.parts.sum(axis=1), fit.whole, fit.residual]) * back, norm="ortho")
+    tissue = fit.parts.sum(axis=1)
+    spectra = fft(np.array([tissue, fit.whole, fit.residual]) * back, norm="ortho")
     (total, _, _, low), (whole, _, near, _), left = (np.abs(spectra) ** 2 @ regions).mT
     phase_sd = fit.phase_sd(np.sqrt(noise)[:, None] * band.gain)
     lorentzian, gaussian_squared = values[:, WIDTHS].T[:2]
@@ -208,11 +211,13 @@ def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Ar
     noise = noise * (fit.blur**2 @ band.gain**2) / len(band.gain)
 
     peaks = energies[: len(PEAKS)]
-    visible = peaks > _VISIBLE * noise + _FAINTEST * total
+    visible = peaks > _VISIBLE * noise + _FAINTEST * whole
     reference = np.where(visible.any(axis=0), visible.argmax(axis=0), peaks.argmax(axis=0))
     singlets = shares["creatine"] + shares["choline"] + shares["naa"]
     measurable = singlets > _VISIBLE * noise / total + _FAINTEST_FOR_WIDTH
 
+    compound = np.maximum(1 - total / whole, 0).round(3)
+    accounted = 2 * np.vecdot(parts, (tissue * back)[:, None]).real.T - energies
     left, left_near = np.maximum(left[1:3] - of_noise * noise, 0)
     return {
         "phase_deg": -np.angle(np.exp(1j * values[:, PHASE]), deg=True),
@@ -223,11 +228,11 @@ def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Ar
             measurable, voigt_width(lorentzian, gaussian_squared**0.5), np.nan
         ),
         "unexplained": left / (left + whole),
-        "unforeseen": np.maximum(1 - total / whole, 0).round(4),
+        "unforeseen": np.where(visible.any(axis=0), compound, compound > 0.5),
         "unexplained_singlets": left_near / (left_near + near + 1e-4 * total),
         "low_ppm": low / total,
         "doublets": shares["lactate"] + shares["alanine"],
-        "largest": energies[_MAY_BE_LARGEST].max(axis=0) / total,
+        "largest": accounted[_MAY_BE_LARGEST].max(axis=0) / total,
         **{kind.lower(): shares[kind.lower()] for kind in _KINDS[: len(PEAKS) + 1]},
     }
 

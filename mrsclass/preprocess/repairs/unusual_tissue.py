@@ -16,6 +16,7 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import evidence, verdict
 from mrsclass.preprocess.repairs.diagnosis import Phased
 from mrsclass.preprocess.repairs.symptoms import GRAVE, worst_symptoms
+from mrsclass.preprocess.repairs.vector import distance
 from mrsclass.preprocess.steps.adjustment import turned
 
 # Shares of the energy: what the first match leaves if there is something to find, what sound scans
@@ -30,6 +31,8 @@ _SHARP, _LATE = 0.17, 5.0
 # An echo has less than this share of its energy by this time, or the fit is better without it.
 _EARLY, _EARLY_S, _BETTER = 0.19, 0.04, 3.0
 _METHYLENE_PPM = (1.2, 1.45)
+# The first match stands if the second would move the unit vector by less than this.
+_LEAST_CHANGE = 0.15
 
 
 def unusual_tissue(scan: Phased) -> TissueMatch | None:
@@ -47,10 +50,13 @@ def unusual_tissue(scan: Phased) -> TissueMatch | None:
     lean = replace(scan.fid, data=matched.data[0], findings=(wet,))
     if worst_symptoms(matched, [lean])[0] >= GRAVE * (2 if second.new > _LARGE else 1):
         return None
-    if second.drugs > _LARGE:
-        return found
-    if _is_echo(second, scan.fid.frequency_mhz) or _is_fat_or_copy(second, scan, lean):
+    if second.drugs < _LARGE and (
+        _is_echo(second, scan.fid.frequency_mhz) or _is_fat_or_copy(second, scan, lean)
+    ):
         return None
+    upright = turned(scan.fid, found.phase_deg, found.shift_ppm)
+    if distance(upright, scan.upright(), matched.dictionary.step_time) < _LEAST_CHANGE:
+        return replace(found, phase_deg=scan.match.phase_deg, shift_ppm=scan.match.shift_ppm)
     return found
 
 

@@ -51,3 +51,10 @@ def test_an_upright_echo_is_not_the_swell_of_a_triplet(make, ppm):
     spectrum = mc.process(added(clean, echo, 1))
     assert spectrum.quality["repaired_echo"] == pytest.approx(1, rel=0.3)
     assert np.linalg.norm(spectrum.values - mc.process(clean).values) < 0.2
+
+
+@pytest.mark.parametrize("te_ms", [30, None])
+@pytest.mark.parametrize("ppm", [2.4, 2.7, 3.4, 3.9])
+def test_a_singlet_without_tissue_is_never_ok(make, ppm, te_ms):
+    fids = [make.lines({ppm: 9, 4.7: 20}, snr=snr, te_ms=te_ms) for snr in (70, 200, 500)]
+    assert {spectrum.status for spectrum in mc.process(fids)} == {"review"}
