@@ -73,8 +73,7 @@ class TissueMatch:
     creatine, choline, lipid, naa, lactate, macromolecules
         The share of each in the fitted energy of the tissue.
     doublets, largest
-        The share of lactate with alanine, and that which the strongest signal but lipid and lactate
-        accounts for, even where it shares its line with others.
+        The share of lactate with alanine, and that of the strongest signal but lipid and lactate.
     low_ppm
         The share of all that lies below `LIPIDS_BELOW_PPM`, whichever signals it is taken for.
     """
@@ -217,7 +216,8 @@ def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Ar
     measurable = singlets > _VISIBLE * noise / total + _FAINTEST_FOR_WIDTH
 
     compound = np.maximum(1 - total / whole, 0).round(3)
-    accounted = 2 * np.vecdot(parts, (tissue * back)[:, None]).real.T - energies
+    # Other signals bring some choline along, which is part of its line.
+    choline = 2 * np.vecdot(parts[:, 1], tissue * back).real - energies[1]
     left, left_near = np.maximum(left[1:3] - of_noise * noise, 0)
     return {
         "phase_deg": -np.angle(np.exp(1j * values[:, PHASE]), deg=True),
@@ -232,7 +232,7 @@ def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Ar
         "unexplained_singlets": left_near / (left_near + near + 1e-4 * total),
         "low_ppm": low / total,
         "doublets": shares["lactate"] + shares["alanine"],
-        "largest": accounted[_MAY_BE_LARGEST].max(axis=0) / total,
+        "largest": np.maximum(energies[_MAY_BE_LARGEST].max(axis=0), choline) / total,
         **{kind.lower(): shares[kind.lower()] for kind in _KINDS[: len(PEAKS) + 1]},
     }
 
