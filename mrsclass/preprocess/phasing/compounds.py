@@ -40,7 +40,7 @@ from mrsclass.signal_model.line_shapes import voigt
 # The prior odds against a multiplet, with the chance gain of its place and form, as a cost.
 _PRICE, _STEPS = 25.0, 4
 # The search must leave at most this share of what the first one left. A fit leaves a third of that.
-_PROMISING, _LEFT_BY_FIT = 0.85, 1 / 3
+_PROMISING, _LEFT_BY_FIT = 0.72, 1 / 3
 # A start is fitted unless it leaves this many times as much as the best.
 _HOPELESS = 4.0
 # Peaks that are far off pass for other tissue and a compound. That reading must be this much worse.
@@ -72,24 +72,27 @@ def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
     dictionary, tissue = dictionary_of(fid, rare=True), dictionary_of(fid, full=True)
     band, scale, noise = dictionary.band, first.scales[[row]], first.noise[[row]]
     spectrum = band.spectrum(fid.data) / scale
-    time = np.arange(len(band.window)) * band.step_time
-    far = band.spectrum(fid.data[: len(time)] * phasor(2 * np.pi * _FAR_PPM * time)) / scale
     views = _views(ifft(spectrum, norm="ortho"), first.fit.residual[row], band)
-    near, views = len(views), np.vstack([views, ifft(far, norm="ortho")])
-    candidates, energies = search(views, dictionary), np.vecdot(views, views).real
-    energies[near:] = np.maximum(energies[near:], 1)  # What has left the band is not explained.
-    variances = variance_with(energies - candidates.explained.max(axis=1), noise, band)
-    misfits, of_far = np.split(variances - noise, [near])
-    if misfits.min() > min(_PROMISING * (first.variance[row] - noise), of_far.min() / _FAR_LEAVES):
+    candidates = search(views, dictionary)
+    lefts = np.vecdot(views, views).real - candidates.explained.max(axis=1)
+    variances = variance_with(lefts, noise, band)
+    misfits = variances - noise
+    if misfits.min() > _PROMISING * (first.variance[row] - noise):
         return None
-    # The whole scan is read both without a multiplet and with one.
-    seen = np.append(0, np.flatnonzero(misfits < _HOPELESS * misfits.min()))
+    if (
+        variance_with(_left_far_off(fid.data / scale, dictionary), noise, band) - noise
+        < _FAR_LEAVES * misfits.min()
+    ):
+        return None
+    seen = np.flatnonzero((misfits < _HOPELESS * misfits.min()) | (np.arange(len(views)) == 0))
     start = candidates.start(seen, scores_of(candidates, dictionary, variances).argmax(1)[seen])
-    data = faded(spectrum, start, band).astype(np.complex64)
+    # The multiplet's model does not fade towards the water, so nor may the data that it is to fit.
+    data = faded(fft(views[seen], norm="ortho"), start, band) + views[0] - views[seen]
+    data = data.astype(np.complex64)
     fit, rival, variance = _likeliest(data, dictionary, start, noise, misfits[seen])
 
     model, count = multiplet_model(dictionary, fid.points), len(dictionary.names)
-    amplitudes = model.unfaded(fit.amplitudes[0], fit.values[0])
+    amplitudes = fit.amplitudes[0].copy()
     amplitudes[:count] *= dictionary.among("compound")
     compound = amplitudes @ (model.signals * model.line_shapes(fit.values)[0])
     compound = compound * scale / np.sqrt(len(band.time))
@@ -140,6 +143,17 @@ def _likeliest(
         rival_of(fit.values[None, :, PHASE], shifts_ppm[None], -costs[None], winner),
         variance,
     )
+
+
+def _left_far_off(data: Array, dictionary: Dictionary) -> Array:
+    """The energy that the best search further up or down leaves, or has lost from the band."""
+    band = dictionary.band
+    time = np.arange(len(band.window)) * band.step_time
+    views = ifft(
+        band.spectrum(data[: len(time)] * phasor(2 * np.pi * _FAR_PPM * time)), norm="ortho"
+    )
+    energies = np.maximum(np.vecdot(views, views).real, 1)
+    return (energies - search(views, dictionary).explained.max(axis=1)).min(keepdims=True)
 
 
 def _views(signal: Array, residual: Array, band: Band) -> Array:

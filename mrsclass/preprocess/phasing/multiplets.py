@@ -10,7 +10,6 @@ from mrsclass.preprocess.phasing.dictionary import (
     DICTIONARIES_KEPT,
     Dictionary,
     echo_times_ms,
-    fade,
 )
 from mrsclass.preprocess.phasing.tissue import (
     OFFSETS,
@@ -74,12 +73,6 @@ class MultipletModel(SignalModel):
         mean[each, known + form] = overlaps[each, form, place] / lengths[each, form, 0]
         mean[:, -2], sd[:, self.forms] = self._offsets[place], 3 * sd[:, [self._singlet]]
         return mean, sd
-
-    def unfaded(self, amplitudes: Array, values: Array) -> Array:
-        """The amplitudes of one scan, with those of the multiplet as they were before `fade`."""
-        amplitudes = amplitudes.copy()
-        amplitudes[self.forms] /= max(fade(_MADE_AT_PPM - values[-2]), 0.2)
-        return amplitudes
 
 
 multiplet_model = lru_cache(maxsize=DICTIONARIES_KEPT)(MultipletModel)

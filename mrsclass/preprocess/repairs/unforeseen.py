@@ -19,6 +19,8 @@ _GIVE = 0.01
 _LEAST, _MOST_OF_IT = 0.015, 0.85
 # And it lowers the cost by this much.
 _PRICE = 40.0
+# What its place and width add, over the line itself. An echo, which grows, takes more.
+_MOST_ASTRAY = 3.0
 
 
 def missing_line(scan: Suspect, dry: Array, unknowns: Array) -> Array:
@@ -56,6 +58,8 @@ def missing_line(scan: Suspect, dry: Array, unknowns: Array) -> Array:
     rests = left - np.array([without @ flat[:-3], with_it @ flat]).view(complex)
     noise = 2 * variance * (window @ window) * near.mean()
     before, after = power_of(fft(rests, len(ppm), norm="ortho")[:, near]).sum(axis=1) - noise
+    if np.abs(with_it[-2:]).max() > _MOST_ASTRAY * with_it[-3]:
+        return np.zeros(len(dry), complex)
     energy = power_of((with_it[-3:] @ flat[-3:]).view(complex)).sum()
     if energy < _LEAST * whole or before - after < max(_MOST_OF_IT * before, _PRICE * variance):
         return np.zeros(len(dry), complex)
