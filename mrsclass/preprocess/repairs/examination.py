@@ -12,7 +12,7 @@ from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.removal import removable_fat
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import could_hide_lipid, verdict
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.diagnosis import (
     LEAST_CHANGE,
     Phased,
@@ -27,7 +27,8 @@ from mrsclass.preprocess.repairs.vector import distance
 # A lone line could be any singlet, so the water or the transmitter must confirm its shift.
 _LONE_SHARE, _LONE_SHIFT_PPM, _NO_CHOLINE = 0.85, 0.11, 0.004
 # After a far shift the same holds from this share, since a repair may have made up the rest.
-_MOSTLY_ONE = 0.6
+# NAA with this share of creatine beside it is no lone line.
+_MOSTLY_ONE, _BESIDE_NAA = 0.6, 0.1
 # Beside a FID this much larger than its band of metabolites, that band is rounding error.
 _LARGEST = 1e4
 # A scan that leaves this much unexplained may be of unusual tissue, even if it has no symptom.
@@ -103,9 +104,6 @@ def _without_fat(scan: Phased) -> Examination | None:
         return None
     if distance(lean.upright(), scan.upright(), suspect.step_time) < LEAST_CHANGE:
         return Examination(scan.match)
-    with_fat = lean._replace(fid=replace(scan.fid, data=scan.wet - water))
-    if could_hide_lipid(scan.fid, with_fat.upright()):
-        return None
     water_height = float(np.abs(fft(water)).max())
     return replace(rest, repair=Repair(lean.upright(), {"fat": removal.height}, water_height))
 
@@ -115,7 +113,8 @@ def _unconfirmed(found: TissueMatch, fid: Fid, wet: Array) -> bool:
     lone = found.largest > _LONE_SHARE and abs(found.shift_ppm) > _LONE_SHIFT_PPM
     # Fat that is moved far enough passes for acetate or NAA, but brings no choline along.
     passes = found.choline < _NO_CHOLINE and found.unexplained < 1 - _LONE_SHARE
-    unmarked = passes or found.lipid > _LONE_SHARE or found.largest > _MOSTLY_ONE
+    mostly_one = found.largest > _MOSTLY_ONE and min(found.creatine, found.naa) < _BESIDE_NAA
+    unmarked = passes or found.lipid > _LONE_SHARE or mostly_one
     if not (lone or (unmarked and abs(found.shift_ppm) > SHIFTS_PPM[-1])):
         return False
     heights = np.abs(np.fft.fftshift(fft(wet)))

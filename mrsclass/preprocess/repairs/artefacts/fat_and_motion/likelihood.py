@@ -1,189 +1,151 @@
-"""One likelihood for rival explanations of a scan. Costs are twice its negative logarithm."""
+"""How probable a scan is as sound tissue and with outside fat, given where its metabolites lie.
 
-from functools import lru_cache
+Tissue is a mixture of Gaussians, one for each form and amount of own lipid. Fat is summed over
+its place and width and integrated over its size and phase. Probabilities are logarithms.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
-from numpy.fft import fft, ifft
 
-from mrsclass.core import Array, Fid
-from mrsclass.preprocess.noise import early_noise_sds
-from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, dictionary_of, fade
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
-    APART,
-    LINE,
-    LIPID_PHASE,
-    LIPID_SHIFT,
-    PHASE,
-    WIDTHS,
-    LesionModel,
-    lesion_model,
-)
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.water import Water, decay_per_width
-from mrsclass.signal_model import Estimate, Problem, descend, nonnegative
+from mrsclass.core import Array
+from mrsclass.preprocess.phasing.match import LIPIDS_BELOW_PPM
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.lipids import lipids_of
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SplitModel, height
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans, TissueGaussian
 
-# No model is exact: each stretch of this many ppm and this much time is off by this share.
-_STRETCH_PPM, _STRETCH_TIME, _MISFIT = 0.4, 3.0, 0.1
-# SDs by ppm: of the baseline over the metabolites, and of misfit that fades as the lipid does.
-_BASELINE, _LEAK = {1.3: 0.7, 2.0: 1.7}, {2.3: 0.05, 3.0: 0.002}
-_METABOLITES_PPM, _BASELINE_TIME = 2.7, 2.4
-# One shim broadens both, but water relaxes faster than singlets: by this, give or take as much.
-_WATER_BROADER_HZ, _WIDTH_SD_PPM = 1.0, 0.006
-# How far outside fat lies from the tissue's lipid.
-_FAT_SD_PPM, _FAT_SD_RAD = 0.15, 3.0
-_AMPLITUDE_SD, _FIXED = 0.7, 1e12
+# The amounts of own lipid, over the tallest peak.
+_AMOUNTS = np.array([0.03, 0.09, 0.18, 0.32, 0.55, 0.9, 1.5], np.float32)
+_STEPS = np.log(np.gradient(np.log(_AMOUNTS)))
+# Over the tallest metabolite: tumours grow rarer between these amounts, and brain has under this.
+_COMMON_LIPID, _NECROSIS, _BRAIN_LIPID = 0.45, 3.0, 0.25
+# The SD of outside fat over the tissue's tallest peak, and how often it is that large.
+_FAT_SDS, _FAT_SHARES = np.array([0.85, 2.8, 10, 0.45, 0.4, 0.15], "f").reshape(2, -1, 1, 1, 1, 1)
+# How often fat looks just like own lipid. Beside other fat some of that may be fat too, which
+# multiplies the change by this much per amount.
+_ALIKE, _SUSPECT = 0.03, 3.3
+# Fat matters from about this change of the unit vector.
+_LEAST_CHANGE = 0.2
+# A line that no basis has: its prior odds, and the share of the misfit that it must explain.
+_UNFORESEEN, _MOSTLY = 0.004, 0.6
+_LINES_PPM = np.append(np.arange(0.85, 1.22, 0.03), np.arange(1.39, 3.8, 0.03))
 
 
-class Rival(NamedTuple):
-    """An explanation, and the parameters at which its fit starts.
+class Probabilities(NamedTuple):
+    """Of each fit without fat, and with fat that does and does not change its vector.
 
-    With `foreign` the lipid has a phase and place of its own, and with `line` there is a
-    metabolite that no basis has. The scan is split if `values` says so.
+    `misfit` is the chi-squared per value of the likeliest sound tissue.
     """
 
-    values: Array
-    foreign: bool = False
-    line: bool = False
+    sound: Array
+    fat: Array
+    harmless: Array
+    misfit: Array
 
 
-class Fitted(NamedTuple):
-    """The fits of some rivals. `jacobian` and `left` are whitened, as pairs of reals."""
+def probabilities(
+    model: SplitModel, scans: Scans, amplitudes: Array, values: Array, *, any_line: bool = False
+) -> Probabilities:
+    """With the model linearised at these unknowns, each (fits, unknowns), of one scan or each.
 
-    estimate: Estimate
-    amplitudes: Array
-    values: Array
-    costs: Array
-    jacobian: Array
-    covariance: Array
-    left: Array
+    With `any_line`, the tissue may have an upright singlet that no basis has.
+    """
+    lipids, tissue = lipids_of(model), TissueGaussian(model, scans, amplitudes, values)
+    amounts = _AMOUNTS * height(scans.data).clip(1e-6)[:, None]
+    own = tissue.whitened(lipids.own * tissue.shape[:, None, None])
+    mixture = _Mixture(tissue.whitened(tissue.left), own, amounts)
 
-    def part(self, members: Array) -> Array:
-        """Each rival's FID of these signals, (rivals, points)."""
-        amplitudes = (self.amplitudes * members).astype(np.complex64)[:, None]
-        return (amplitudes @ self.estimate.jacobian[:, : len(members)])[:, 0]
+    ratios = (amounts / tissue.tallest).clip(1e-3, 1e3)
+    in_brain = (ratios / _BRAIN_LIPID).clip(0, 2.4) ** 4 / 2 * tissue.is_brain[:, None]
+    prior = _STEPS - np.log1p(np.minimum(ratios, _NECROSIS) / _COMMON_LIPID)
+    density = tissue.log_scale[:, None, None] + mixture.log_density + lipids.own_prior[:, None]
+    sound = density + (prior - in_brain)[:, None]
+    alike = density + (prior + np.log(_ALIKE) - np.log1p((_BRAIN_LIPID / ratios) ** 8))[:, None]
+
+    fats = lipids.fats * tissue.turn[:, None]
+    sds = np.maximum(amounts, tissue.tallest)[:, None, :, None] * _FAT_SDS
+    gains, real, imaginary = mixture.gains(tissue.whitened(fats), tissue.whitened(1j * fats), sds)
+    gains += sound[..., None] + (lipids.fat_prior + np.log(_FAT_SHARES))
+    fat, harmless = _by_effect(gains, _squared_change(scans.data, fats, real, imaginary))
+
+    elsewhere = np.zeros(len(values))
+    if any_line:
+        # Among the lipids a line is a rival of fat; elsewhere it is there with fat or without.
+        gains, low = _line_gains(model, tissue, mixture), _LINES_PPM < LIPIDS_BELOW_PPM
+        elsewhere = _total(sound + np.logaddexp(0, gains[..., ~low].max(axis=-1))) - _total(sound)
+        sound = sound + np.logaddexp(0, gains[..., low].max(axis=-1))
+    totals = elsewhere + np.array([_total(sound), np.logaddexp(fat, _total(alike)), harmless])
+    return Probabilities(totals[0], totals[1], totals[2], mixture.misfit)
 
 
-class Likelihood:
-    """That of one scan, given its FID `upright` and without water.
+def _by_effect(logarithms: Array, squared_change: Array) -> Array:
+    """The totals for fat that matters and that does not, from (sizes, fits, ...) of each."""
+    top = logarithms.max(axis=(0, 2, 3, 4), keepdims=True)
+    small = _LEAST_CHANGE**2 / (1 + (_SUSPECT * _AMOUNTS[:, None]) ** 2) / squared_change.clip(1e-4)
+    small *= small * small
+    weights = np.exp((logarithms - top).clip(-40)) / (1 + small)
+    return np.log([weights.sum((0, 2, 3, 4)), (weights * small).sum((0, 2, 3, 4))]) + top.ravel()
+
+
+def _line_gains(model: SplitModel, tissue: TissueGaussian, mixture: "_Mixture") -> Array:
+    """The log posterior odds of a singlet at each of `_LINES_PPM`, or a little off it."""
+    line = (model.unit(model.line(2.0)) * tissue.shape * tissue.tallest).astype(np.complex64)
+    lines = line[:, None] * model.waves(2.0 - _LINES_PPM)
+    moved = lines * (0.06j * model.time).astype(np.complex64)
+    gains, sizes, _ = mixture.gains(tissue.whitened(lines), tissue.whitened(moved), np.float32(1))
+    enough = gains > _MOSTLY * (mixture.misfit[:, None, None, None] - 0.8) * len(model.time)
+    return np.where(enough & (sizes > 0), gains + np.log(_UNFORESEEN / len(_LINES_PPM)), -np.inf)
+
+
+class _Mixture:
+    """One Gaussian for each form and amount of own lipid. All that it takes is whitened.
 
     Attributes
     ----------
-    data : (points,)
-        What the band passes, at about unit energy.
-    noise
-        The variance of one real value of that.
-    water
-        On the same scale.
-    usual : (parameters,)
-        The prior's mean.
+    log_density : (fits, forms, amounts)
+    misfit : (fits,)
+        The least chi-squared per value.
     """
 
-    def __init__(self, fid: Fid, upright: Array) -> None:
-        dictionary = dictionary_of(fid, full=True)
-        self.model = model = lesion_model(dictionary)
-        spectrum = dictionary.band.spectrum(upright) * fade(dictionary.band.ppm)
-        scale = np.linalg.norm(spectrum) + 1e-100
-        self.data = ifft(spectrum / scale, norm="ortho")[: len(model.time)].astype(np.complex64)
-        self.noise = dictionary.band.noise_variance(
-            early_noise_sds(fid.data, dictionary.step_time) / scale, fid.points
-        )
-        self._whitener = _whitener(model, self.data, self.noise)
+    def __init__(self, left: Array, own: Array, amounts: Array) -> None:
+        mean, ways, amounts = own[:, :, :1], own[:, :, 1:], amounts[:, None, :, None]
+        variances, axes = np.linalg.eigh(ways @ ways.mT)
+        self._ways, spreads = axes.mT @ ways, 1 + amounts**2 * variances.clip(0)[:, :, None]
+        self._free, left = amounts**2 / spreads, left[:, None] - amounts * mean
+        self._weighted = left - (left @ self._ways.mT * self._free) @ self._ways
+        squares = np.vecdot(left, self._weighted)
+        self.log_density = -(squares + np.log(spreads).sum(axis=-1)) / 2
+        self.misfit = squares.min(axis=(1, 2)) / left.shape[-1]
 
-        water = Water.of(fid)
-        self.water = water._replace(amplitude=water.amplitude / scale)
-        self.usual, self._precision = model.mean.copy(), np.diag(model.sd**-2)
-        if water.lifetime > 0:
-            decay = decay_per_width(np.array(water.lifetime))
-            sharper = _WATER_BROADER_HZ / fid.frequency_mhz * decay[0]
-            self.usual[WIDTHS] = max(1 - sharper, 0.3) / 2 / decay
-            spread = np.hypot(_WIDTH_SD_PPM * decay[0], sharper)
-            self._precision[WIDTHS, WIDTHS] = np.outer(decay, decay) / spread**2 + np.diag(
-                self.usual[WIDTHS] ** -2
-            )
+    def gains(
+        self, first: Array, second: Array, sds: Array | np.float32
+    ) -> tuple[Array, Array, Array]:
+        """The log Bayes factor of each pair of further signals, and their likeliest amplitudes.
 
-    def whitened(self, rows: Array) -> Array:
-        """FIDs, (..., points), weighed so that all that no rival explains has unit variance."""
-        flat = rows.astype(np.complex64, copy=False).reshape(-1, len(self.data))
-        return (flat @ self._whitener).reshape(rows.shape)
-
-    def fit(self, rivals: list[Rival], *, steps: int) -> Fitted:
-        """Fit them side by side."""
-        model, count, each = self.model, len(self.model.signals), np.arange(len(rivals))
-        values, foreign, line = map(np.array, zip(*rivals, strict=True))
-        problem = self._problem(values, foreign, line)
-        signals = model.jacobian(values, np.zeros((len(rivals), count)))[:, :count]
-        flat = self.whitened(np.hstack([signals, problem.data[:, None]])).view(np.float32)
-        gram = (flat[:, :count] @ flat.mT).astype(float)
-        gram, overlaps = gram[..., :count] + problem.precision[:, :count, :count], gram[..., count:]
-        sizes = np.sqrt(np.einsum("sii->si", gram))[:, :, None]
-        turns = np.ones((len(rivals), 1))
-        amplitudes = nonnegative(gram / sizes / sizes.mT, overlaps / sizes, turns)[0] / sizes
-        start = Estimate.at(np.hstack([amplitudes[:, :, 0], values]), model, problem.data)
-        estimate = descend(problem, start, steps=steps, damping=0.03)[0]
-
-        costs, slope, curvature = problem.quadratic(estimate, each)
-        held = (estimate.unknowns <= np.append(np.zeros(count), model.low)) & (slope < 0)
-        np.einsum("sii->si", curvature)[:] *= 1 + 1e-6 + 1e9 * held
-        covariance = np.linalg.inv(curvature)
-        jacobian = self.whitened(estimate.jacobian).view(np.float32)
-        # What one more step would take from the residual is no evidence of anything else.
-        step = (slope[:, None] @ covariance @ jacobian)[:, 0]
-        left = self.whitened(estimate.residual).view(np.float32) - step
-        amplitudes, values = np.hsplit(estimate.unknowns, [count])
-        return Fitted(estimate, amplitudes, values, costs, jacobian, covariance, left)
-
-    def probed(self, fitted: Fitted, probes: Array) -> tuple[Array, Array]:
-        """The cost's downhill slope and its curvature along further signals, (sets, each, points).
-
-        They are (rivals, sets, each) and (rivals, sets, each, each). What a rival's own unknowns
-        can imitate does not count.
+        The signals are (fits, pairs, values), and the results (..., fits, forms, amounts, pairs).
         """
-        flat = self.whitened(probes).view(np.float32)
-        cross = flat.reshape(-1, flat.shape[-1]) @ fitted.jacobian.mT
-        shape = (len(cross), *probes.shape[:2], -1)
-        imitated = (cross @ fitted.covariance).reshape(shape) @ cross.reshape(shape).mT
-        return np.moveaxis(flat @ fitted.left.T, -1, 0), flat @ flat.mT - imitated
-
-    def _problem(self, values: Array, foreign: Array, line: Array) -> Problem:
-        count = len(self.model.signals)
-        mean = np.tile(np.append(np.zeros(count), self.usual), (len(values), 1))
-        precision = np.zeros((*mean.shape, mean.shape[1]))
-        precision[:, count:, count:] = self._precision
-        of_amplitudes, of_values = np.hsplit(np.einsum("sii->si", precision), [count])
-        of_amplitudes[:] = _AMPLITUDE_SD**-2 + _FIXED * np.outer(~line, self.model.line)
-        of_values[values[:, APART] == 0, APART] = _FIXED
-        of_values[foreign, LIPID_PHASE] = _FAT_SD_RAD**-2
-        of_values[foreign, LIPID_SHIFT] = _FAT_SD_PPM**-2
-        mean[:, count:][:, [PHASE, LINE]] = values[:, [PHASE, LINE]]
-        mean[foreign, count + LIPID_PHASE] = values[foreign, LIPID_PHASE]
-        data = np.tile(self.data, (len(values), 1))
-        return Problem(self.model, data, lambda rows, _: self.whitened(rows), mean, precision)
+        parts, precision = (first[:, None], second[:, None]), sds**-2
+        imitated = [self._ways @ part.mT for part in parts]
+        of_first, of_second, of_both = (
+            np.vecdot(parts[i], parts[j])[:, :, None] - self._free @ (imitated[i] * imitated[j])
+            for i, j in ((0, 0), (1, 1), (0, 1))
+        )
+        of_first, of_second = of_first + precision, of_second + precision
+        determinant = np.maximum(of_first * of_second - of_both**2, precision**2)
+        along, across = (self._weighted @ part.mT for part in parts)
+        one = (of_second * along - of_both * across) / determinant
+        other = (of_first * across - of_both * along) / determinant
+        return (one * along + other * across - np.log(determinant / precision**2)) / 2, one, other
 
 
-def _whitener(model: LesionModel, data: Array, noise: Array) -> Array:
-    """The inverse root of the covariance of noise, baseline and misfit."""
-    stretches, nearness, high, baseline, leak = _tables(model)
-    parts, early = ifft(fft(data) * stretches), (model.time > 0.5) & (model.time < 3)
-    metabolites = np.abs(parts[high].sum(axis=0)) ** 2 @ early / max(early.sum(), 1)
-    lipid = np.maximum.accumulate(np.abs(parts[~high].sum(axis=0))[::-1])[::-1]
-    covariance = _MISFIT**2 * (parts.T @ parts.conj()) * nearness
-    covariance += metabolites * baseline + np.outer(lipid, lipid) * leak
-    np.einsum("ii->i", covariance)[:] += 2 * noise * model.gain.clip(0.1) ** 2 + 1e-9
-    return (2**0.5 * np.linalg.inv(np.linalg.cholesky(covariance)).T).astype(np.complex64)
+def _squared_change(data: Array, fats: Array, real: Array, imaginary: Array) -> Array:
+    """Of the unit vector, if each fat is taken out of the data at these amplitudes."""
+    energy = np.vecdot(data, data).real[:, None] + 1e-30
+    overlaps = (np.vecdot(fats, data[:, None]) / energy)[:, None, None]
+    energies = (np.vecdot(fats, fats).real / energy)[:, None, None]
+    kept = 1 - real * overlaps.real - imaginary * overlaps.imag
+    return 2 - 2 * kept / np.sqrt((2 * kept - 1 + (real**2 + imaginary**2) * energies).clip(1e-6))
 
 
-@lru_cache(maxsize=DICTIONARIES_KEPT)
-def _tables(model: LesionModel) -> tuple[Array, ...]:
-    def coloured(sds: dict[float, float]) -> Array:
-        rows = ifft(np.diag(np.interp(model.ppm, [*sds], [*sds.values()])), norm="ortho")
-        return rows.T @ rows.conj()
-
-    time, centres = model.time, np.arange(0.1, 4.5, _STRETCH_PPM)
-    away = ((model.ppm - centres[:, None]) / _STRETCH_PPM).clip(-1, 1)
-    return (
-        np.cos(np.pi / 2 * away) ** 2,
-        np.exp(-0.5 * ((time[:, None] - time) / _STRETCH_TIME) ** 2),
-        centres > _METABOLITES_PPM,
-        coloured(_BASELINE) * np.exp(-(time[:, None] + time) / _BASELINE_TIME),
-        coloured(_LEAK),
-    )
+def _total(logarithms: Array) -> Array:
+    return np.logaddexp.reduce(logarithms.reshape(len(logarithms), -1), axis=1)

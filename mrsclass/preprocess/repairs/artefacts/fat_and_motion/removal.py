@@ -15,6 +15,7 @@ from mrsclass.core import Array, hz_to_ppm, ppm_to_hz
 from mrsclass.preprocess.fourier import fast_length
 from mrsclass.preprocess.phasing.dictionary import Dictionary
 from mrsclass.preprocess.regions import ramp, within
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.own_lipid import could_be_own
 from mrsclass.preprocess.repairs.artefacts.timing import water_in
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.suspect import Suspect
@@ -54,11 +55,8 @@ _SHIFTS_PPM, _SHAPE_SD = np.linspace(-0.35, 0.35, 71), np.array([0.5, 0.03, 0.08
 # What no dictionary has, over the amount of creatine: at all times, and at the start.
 _MISFIT, _HUMPS, _HUMP_TIME = 1.2, 4.5, 0.5
 _STEPS = 3
-# Fat that is upright and in its place could be a lesion's lipid, and so stays.
-_LEAST_FOREIGN = 0.45
-# So does a line that lasts over half as long as the singlets, which could be a metabolite,
-# and one so broad that it cannot be told from the baseline.
-_LEAST_SHARPNESS, _MOST_SHARPNESS = 0.17, 0.52
+# A line that lasts longer than this share of the singlets' life could be a metabolite, and stays.
+_MOST_SHARPNESS = 0.55
 # To the expected error of the unit vector come these shares of the fat, which no model matches
 # exactly, and of what is left unexplained beside it, since as much may lie under it.
 _MOST_ERROR, _OF_FAT, _OF_MISFIT = 0.17, 0.015, 0.55
@@ -85,7 +83,7 @@ def removable_fat(scan: Suspect, dry: Array) -> Removal | None:
         fat = fit.fat()
         water = water_in(scan.wet - fat, scan.step_time)
         dry = scan.wet - water
-    if fit.foreign() < _LEAST_FOREIGN or not _LEAST_SHARPNESS < fit.sharpness() < _MOST_SHARPNESS:
+    if fit.sharpness() > _MOST_SHARPNESS or fit.could_be_own():
         return None
     if not fit.error(fat, dry - fat) < _MOST_ERROR:
         return None
@@ -143,12 +141,12 @@ class _FatFit:
         variance = np.vdot(unsure, self._covariance @ unsure) + np.vdot(added, added)
         return float(variance**0.5 / length)
 
-    def foreign(self) -> float:
-        """The share of the methylene line that no upright lipid in its place could give."""
-        time = self._brain.time
+    def could_be_own(self) -> bool:
+        """Whether any of the fat that matters could be the lipid of a lesion."""
+        time, decay = self._brain.time, self._decay()
         envelope = self._patches @ self._spread * self._upright() / _wave(_OWN_PPM, time)
-        other = envelope - envelope.real.clip(0)
-        return float(np.linalg.norm(other) / (np.linalg.norm(envelope) + 1e-300))
+        tallest = np.abs(fft(self._amounts @ self._brain.signals * decay, 4 * len(time))).max()
+        return could_be_own(envelope, np.abs(decay) * tallest / np.abs(decay).sum(), time)
 
     def sharpness(self) -> float:
         """How long the methylene line lasts, over how long the singlets do."""
