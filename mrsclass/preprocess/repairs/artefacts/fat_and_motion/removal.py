@@ -56,7 +56,8 @@ _SHIFTS_PPM, _SHAPE_SD = np.linspace(-0.35, 0.35, 71), np.array([0.5, 0.03, 0.08
 _MISFIT, _HUMPS, _HUMP_TIME = 1.2, 4.5, 0.5
 _STEPS = 3
 # A line that lasts longer than this share of the singlets' life could be a metabolite, and stays.
-_MOST_SHARPNESS = 0.55
+# So does one so broad that it cannot be told from the baseline.
+_LEAST_SHARPNESS, _MOST_SHARPNESS = 0.17, 0.55
 # To the expected error of the unit vector come these shares of the fat, which no model matches
 # exactly, and of what is left unexplained beside it, since as much may lie under it.
 _MOST_ERROR, _OF_FAT, _OF_MISFIT = 0.17, 0.015, 0.55
@@ -83,7 +84,7 @@ def removable_fat(scan: Suspect, dry: Array) -> Removal | None:
         fat = fit.fat()
         water = water_in(scan.wet - fat, scan.step_time)
         dry = scan.wet - water
-    if fit.sharpness() > _MOST_SHARPNESS or fit.could_be_own():
+    if not _LEAST_SHARPNESS < fit.sharpness() < _MOST_SHARPNESS or fit.could_be_own():
         return None
     if not fit.error(fat, dry - fat) < _MOST_ERROR:
         return None
