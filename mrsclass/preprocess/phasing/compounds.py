@@ -56,8 +56,9 @@ class SecondMatch(NamedTuple):
         Its FID, as it was recorded. An abscess is tissue, and no part of it.
     banded
         The same as it was fitted.
-    new, drugs
-        The energy of what the first match could not have fitted, and of the drugs among that.
+    new, drugs, acids
+        The energy of what the first match could not have fitted, and among that of the dictionary's
+        compounds, and of acetate with succinate.
     """
 
     matched: Matched
@@ -65,6 +66,7 @@ class SecondMatch(NamedTuple):
     banded: Array
     new: float
     drugs: float
+    acids: float
 
 
 def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
@@ -97,7 +99,8 @@ def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
     compound = amplitudes @ (model.signals * model.line_shapes(fit.values)[0])
     compound = compound * scale / np.sqrt(len(band.time))
     usual = np.isin(dictionary.names, first.dictionary.names)
-    known, drugs = np.array([usual, dictionary.among("compound")]) @ fit.parts[0, :count]
+    acids = dictionary.among("acetate") | dictionary.among("succinate")
+    known, *rare = np.array([usual, dictionary.among("compound"), acids]) @ fit.parts[0, :count]
     same = np.equal.outer(tissue.names, dictionary.names).astype(np.float32)
     fit = fit._replace(
         amplitudes=fit.amplitudes[:, :count] @ same.T,
@@ -107,7 +110,7 @@ def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
     lean, sds = (fid.data - compound)[None], first.noise_sds[[row]]
     matches = matches_of(fit, tissue, noise, rival)
     matched = Matched(matches, tissue, lean, fit, scale, noise, variance, sds)
-    energies = np.linalg.norm([fit.whole[0] - known, drugs], axis=1) ** 2
+    energies = np.linalg.norm([fit.whole[0] - known, *rare], axis=1) ** 2
     return SecondMatch(matched, compound, fit.whole[0] - fit.parts[0].sum(0), *energies.tolist())
 
 

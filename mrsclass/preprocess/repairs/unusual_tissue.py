@@ -58,7 +58,8 @@ def unusual_tissue(scan: Phased) -> TissueMatch | None:
     worst = max(size for name, size in shown.items() if not (large and name == "sag"))
     if worst >= GRAVE * (2 if large else 1):
         return None
-    if second.drugs < _LARGE and (
+    abscess = second.acids > _LEAST and found.creatine + found.choline + found.naa < _LEAST
+    if not (abscess or second.drugs > _LARGE) and (
         _is_echo(second, scan.fid.frequency_mhz) or _is_fat_or_copy(second, scan, lean)
     ):
         return None
