@@ -70,7 +70,7 @@ def _of_rows(
         scan = Phased(fids[row], (fids[row].finding(WithWater) or fids[row]).data, matched, row)
         odd = symptoms[row] > 1 or foreign[row] or scan.match.unexplained > _ODD_FROM
         if odd and (second := unusual_tissue(scan)):
-            found[row] = Examination(second)
+            found[row] = second
             continue
         found[row] = _judged(scan, symptoms[row], foreign[row])
         if [doubt.code for doubt in found[row].doubts] == ["quality.outside_fat"]:

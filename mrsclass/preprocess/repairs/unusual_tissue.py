@@ -8,65 +8,69 @@ from dataclasses import replace
 import numpy as np
 from numpy.fft import fft
 
-from mrsclass.core import Array, Fid
+from mrsclass.core import Array, Fid, Reason
 from mrsclass.preprocess.findings import WithWater
 from mrsclass.preprocess.phasing.compounds import SecondMatch, second_match
-from mrsclass.preprocess.phasing.match import LIPIDS_BELOW_PPM, TissueMatch
+from mrsclass.preprocess.phasing.match import LIPIDS_BELOW_PPM
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import evidence, verdict
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.diagnosis import Phased
+from mrsclass.preprocess.repairs.outcome import Examination
 from mrsclass.preprocess.repairs.symptoms import GRAVE, symptoms
 from mrsclass.preprocess.repairs.vector import distance
 from mrsclass.preprocess.steps.adjustment import turned
 from mrsclass.signal_model.line_shapes import voigt
 
 # Shares of the energy: what the first match leaves if there is something to find, what sound scans
-# leave, the least that counts as a compound, and the most that a copy of the tissue can be.
-_ODD, _GOOD_FIT, _LEAST, _MOST_OF_COPY = 0.015, 0.055, 0.04, 0.45
+# leave, and the least that counts as a signal.
+_ODD, _GOOD_FIT, _LEAST = 0.015, 0.055, 0.04
 # A line is looked for at this width, after the humps have decayed by this time in 1/ppm.
 _WIDTH_PPM, _ONSET, _DRAWN_PPM = 0.04, 2.0, 0.1
 # The second match leaves at most this share of what the first did.
 _MOST_LEFT = 0.6
 # What is left of a compound of this share can pass for a symptom. No fault is so like a drug.
 _LARGE = 0.25
-# A sharp signal has this share of its energy after this time, in 1/ppm. Fat has less.
-_SHARP, _LATE = 0.17, 5.0
+# A copy of the tissue has no more of the energy than this, and a compound no more than that.
+_MOST_OF_COPY, _TOWERING = 0.45, 0.88
+# After this time in 1/ppm, fat has under this share of its energy, and a compound over that.
+_LATE, _SHARP, _BROAD = 5.0, 0.17, 0.05
 # A compound is an echo if the fit is better by this cost without what it has by this time.
 _BETTER, _EARLY_S = 3.0, 0.04
-_METHYLENE_PPM = (1.2, 1.45)
-# Fat can have more of the energy than any compound, and brain has this share of NAA.
-_TOWERING, _BRAIN = 0.88, 0.15
+_METHYLENE_PPM, _FAT_REACH_PPM, _NAA_OF_BRAIN = 1.31, 0.33, 0.15
 # The first match stands if the second would move the unit vector by less than this.
 _LEAST_CHANGE = 0.15
 
 
-def unusual_tissue(scan: Phased) -> TissueMatch | None:
-    """The second match of a scan, if that explains it and leaves no fault."""
-    left = scan.match.unexplained
+def unusual_tissue(scan: Phased) -> Examination | None:
+    """The outcome by the second match, unless that fails to explain the scan or leaves symptoms."""
     if not _worth_trying(scan) or not (second := second_match(scan.fid, scan.matched, scan.row)):
         return None
-    matched, (found,) = second.matched, second.matched.matches
-    if found.unexplained > min(_MOST_LEFT * left, _GOOD_FIT):
+    first, matched, (found,) = scan.match, second.matched, second.matched.matches
+    if found.unexplained > min(_MOST_LEFT * first.unexplained, _GOOD_FIT):
         return None
     # The new signals must be what makes the fit better.
-    if second.new < max(1.5 * _LEAST, (left - found.unexplained) / 2):
+    gain = first.unexplained - found.unexplained
+    if second.new < max(1.5 * _LEAST, gain / 2):
         return None
-    wet = WithWater(scan.wet - second.compound)
-    lean = replace(scan.fid, data=matched.data[0], findings=(wet,))
-    shown, large = symptoms(matched, [lean]), second.new > _LARGE and left > 2 * _GOOD_FIT
+    lean = replace(
+        scan.fid, data=matched.data[0], findings=(WithWater(scan.wet - second.compound),)
+    )
+    shown, large = symptoms(matched, [lean]), second.new > _LARGE and gain > _GOOD_FIT
     # A tall compound sets the phase, and the tissue sags by the scanner's own delay.
     worst = max(size for name, size in shown.items() if not (large and name == "sag"))
     if worst >= GRAVE * (2 if large else 1):
         return None
+
     abscess = second.acids > _LEAST and found.creatine + found.choline + found.naa < _LEAST
-    if not (abscess or second.drugs > _LARGE) and (
-        _is_echo(second, scan.fid.frequency_mhz) or _is_fat_or_copy(second, scan, lean)
-    ):
-        return None
+    if not (abscess or second.drugs > _LARGE):
+        if _is_echo(second, scan.fid.frequency_mhz):
+            return None
+        if doubt := _fat_or_copy(second, scan, lean):
+            return Examination(found, doubts=(doubt,))
     upright = turned(scan.fid, found.phase_deg, found.shift_ppm)
     if distance(upright, scan.upright(), matched.dictionary.step_time) < _LEAST_CHANGE:
-        return replace(found, phase_deg=scan.match.phase_deg, shift_ppm=scan.match.shift_ppm)
-    return found
+        found = replace(found, phase_deg=first.phase_deg, shift_ppm=first.shift_ppm)
+    return Examination(found)
 
 
 def _worth_trying(scan: Phased) -> bool:
@@ -80,37 +84,39 @@ def _worth_trying(scan: Phased) -> bool:
 
 def _is_echo(second: SecondMatch, frequency_mhz: float) -> bool:
     """The lines of a multiplet cancel each other, and then swell as an echo does."""
-    if _energy(second.banded) < _LEAST or not _is_sharp(second):
+    if _energy(second.banded) < _LEAST or _late_share(second) < _SHARP:
         return False
     early = second.banded * (second.matched.dictionary.band.time < _EARLY_S * frequency_mhz)
     slope, curvature = second.matched.fit.probed(early[None, None])
     return -(curvature + 2 * slope).item() > _BETTER
 
 
-def _is_fat_or_copy(second: SecondMatch, scan: Phased, lean: Fid) -> bool:
+def _fat_or_copy(second: SecondMatch, scan: Phased, lean: Fid) -> Reason | None:
     """The compound is weighed against whichever of the two it resembles; else it is left out."""
     matched, band = second.matched, second.matched.dictionary.band
     spectrum, (found,) = fft(second.banded, norm="ortho"), matched.matches
     among_lipids = _energy(spectrum[band.ppm < LIPIDS_BELOW_PPM]) > _LEAST
-    ppm = band.ppm[np.abs(spectrum).argmax()] + found.shift_ppm
-    among_others = among_lipids and second.drugs < _energy(second.banded) / 2
-    broad = not _is_sharp(second) or second.new > _TOWERING
-    if among_others and broad and found.naa > _BRAIN:
-        return True
-    fat = among_others and (broad or _METHYLENE_PPM[0] < ppm < _METHYLENE_PPM[1])
+    unnamed = among_lipids and second.drugs < _energy(second.banded) / 2
+    ppm, late = band.ppm[np.abs(spectrum).argmax()] + found.shift_ppm, _late_share(second)
+    off_ppm = abs(ppm - _METHYLENE_PPM) if unnamed else np.inf
+    if (
+        off_ppm < _FAT_REACH_PPM
+        and found.naa > _NAA_OF_BRAIN
+        and (late < _BROAD or second.new > _TOWERING)
+    ):
+        return Reason("quality.outside_fat")
+    fat = unnamed and bool(late < _SHARP or off_ppm < _FAT_REACH_PPM / 2 or second.new > _TOWERING)
     copy = second.new < _MOST_OF_COPY or scan.match.unexplained < _GOOD_FIT
-    if fat or copy:
-        whole = evidence(scan.fid, turned(scan.fid, found.phase_deg, found.shift_ppm))
-        if (fat and whole.fat > 0) or (copy and whole.motion > 0):
-            return True
-    if among_lipids or not screen(matched, [lean])[0]:
-        return False
-    return verdict(lean, turned(lean, found.phase_deg, found.shift_ppm)) is not None
+    place = found.phase_deg, found.shift_ppm
+    if (fat or copy) and (doubt := verdict(scan.fid, turned(scan.fid, *place), fat=fat)):
+        return doubt
+    suspect = not among_lipids and screen(matched, [lean])[0]
+    return verdict(lean, turned(lean, *place)) if suspect else None
 
 
-def _is_sharp(second: SecondMatch) -> bool:
+def _late_share(second: SecondMatch) -> float:
     late = second.banded[second.matched.dictionary.band.time > _LATE]
-    return _energy(late) > _SHARP * _energy(second.banded)
+    return _energy(late) / (_energy(second.banded) + 1e-30)
 
 
 def _energy(signal: Array) -> float:
