@@ -19,6 +19,8 @@ _AMOUNTS = np.array([0.03, 0.09, 0.18, 0.32, 0.55, 0.9, 1.5], np.float32)
 _STEPS = np.log(np.gradient(np.log(_AMOUNTS)))
 # Over the tallest metabolite: tumours grow rarer between these amounts, and brain has under this.
 _COMMON_LIPID, _NECROSIS, _BRAIN_LIPID = 0.45, 3.0, 0.25
+# The log odds against more lipid than that, beside singlets that are clearly normal.
+_MOST_AGAINST = 12.0
 # The SD of outside fat over the tissue's tallest peak, and how often it is that large.
 _FAT_SDS, _FAT_SHARES = np.array([0.85, 2.8, 10, 0.45, 0.4, 0.15], "f").reshape(2, -1, 1, 1, 1, 1)
 # How often fat looks just like own lipid. Beside other fat some of that may be fat too, which
@@ -56,7 +58,7 @@ def probabilities(
     mixture = _Mixture(tissue.whitened(tissue.left), own, amounts)
 
     ratios = (amounts / tissue.tallest).clip(1e-3, 1e3)
-    in_brain = (ratios / _BRAIN_LIPID).clip(0, 2.4) ** 4 / 2 * tissue.is_brain[:, None]
+    in_brain = np.minimum((ratios / _BRAIN_LIPID) ** 4 / 2, _MOST_AGAINST * tissue.brain[:, None])
     prior = _STEPS - np.log1p(np.minimum(ratios, _NECROSIS) / _COMMON_LIPID)
     density = tissue.log_scale[:, None, None] + mixture.log_density + lipids.own_prior[:, None]
     sound = density + (prior - in_brain)[:, None]
@@ -65,8 +67,9 @@ def probabilities(
     fats = lipids.fats * tissue.turn[:, None]
     sds = np.maximum(amounts, tissue.tallest)[:, None, :, None] * _FAT_SDS
     gains, real, imaginary = mixture.gains(tissue.whitened(fats), tissue.whitened(1j * fats), sds)
-    gains += sound[..., None] + (lipids.fat_prior + np.log(_FAT_SHARES))
+    gains += lipids.fat_prior + np.log(_FAT_SHARES)
     fat, harmless = _by_effect(gains, _squared_change(scans.data, fats, real, imaginary))
+    fat, harmless = np.logaddexp(sound + fat, alike + np.logaddexp(0, harmless)), sound + harmless
 
     elsewhere = np.zeros(len(values))
     if any_line:
@@ -74,17 +77,17 @@ def probabilities(
         gains, low = _line_gains(model, tissue, mixture), _LINES_PPM < LIPIDS_BELOW_PPM
         elsewhere = _total(sound + np.logaddexp(0, gains[..., ~low].max(axis=-1))) - _total(sound)
         sound = sound + np.logaddexp(0, gains[..., low].max(axis=-1))
-    totals = elsewhere + np.array([_total(sound), np.logaddexp(fat, _total(alike)), harmless])
+    totals = elsewhere + np.array([_total(sound), _total(fat), _total(harmless)])
     return Probabilities(totals[0], totals[1], totals[2], mixture.misfit)
 
 
 def _by_effect(logarithms: Array, squared_change: Array) -> Array:
-    """The totals for fat that matters and that does not, from (sizes, fits, ...) of each."""
-    top = logarithms.max(axis=(0, 2, 3, 4), keepdims=True)
+    """The totals for fat that matters and that does not, over the first axis and the last."""
+    top = logarithms.max(axis=0).max(axis=-1)
     small = _LEAST_CHANGE**2 / (1 + (_SUSPECT * _AMOUNTS[:, None]) ** 2) / squared_change.clip(1e-4)
     small *= small * small
-    weights = np.exp((logarithms - top).clip(-40)) / (1 + small)
-    return np.log([weights.sum((0, 2, 3, 4)), (weights * small).sum((0, 2, 3, 4))]) + top.ravel()
+    weights = np.exp((logarithms - top[..., None]).clip(-40)) / (1 + small)
+    return np.log(np.array([weights.sum(axis=0), (weights * small).sum(axis=0)]).sum(axis=-1)) + top
 
 
 def _line_gains(model: SplitModel, tissue: TissueGaussian, mixture: "_Mixture") -> Array:

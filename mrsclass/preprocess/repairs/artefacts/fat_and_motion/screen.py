@@ -7,14 +7,21 @@ import numpy as np
 from mrsclass.core import Array, Fid
 from mrsclass.preprocess.fourier import phasor
 from mrsclass.preprocess.phasing.match import Matched
-from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT
+from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, WIDTHS
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import probabilities
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SHARE, split_model
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import tempered
+from mrsclass.signal_model.line_shapes import voigt_width
 
 # Together these pass about one sound scan in twenty.
-LIMITS = {"fat": -2.8, "misfit": 1.3, "copy of every line": 24.0, "towering lipid": 2.4e5}
+LIMITS = {
+    "fat": -2.8,
+    "misfit": 1.3,
+    "copy of every line": 17.0,
+    "broad lipid": 0.165,
+    "towering lipid": 2.4e5,
+}
 _APART_PPM = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2]).reshape(-1, 1)
 
 
@@ -33,10 +40,12 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     values[:, [PHASE, SHIFT]] = 0
     found = probabilities(model, scans, fit.amplitudes, values)
     sound, fat = tempered(found, found.misfit)
+    lorentzian, gaussian_squared = fit.values[:, WIDTHS].T[2:4]
     return {
         "fat": 2 * (fat - sound),
         "misfit": found.misfit,
         "copy of every line": _copied(matched),
+        "broad lipid": voigt_width(lorentzian, gaussian_squared**0.5),
         # The phasing follows such lipid, and can overlook a whole brain beside it.
         "towering lipid": [one.low_ppm > 0.8 for one in matched.matches] / (matched.noise + 1e-30),
     }

@@ -29,6 +29,8 @@ _SHAPE_SDS = {PHASE: 1.0, SHIFT: 0.05, SKEW: 0.25, SHARE: 0.2, APART: 0.05, TURN
 _VISIBLE, _LEAST_CREATINE = 8.0, 1.7e-4
 # This share of the tallest peak may be NAA that was taken for the line of lipid on top of it.
 _ON_NAA = 0.05
+# Creatine over choline, NAA over creatine and NAA over choline, in area, between the two tissues.
+_TUMOUR, _BRAIN = np.array([[0.6, 0.45, 1.0], [1.0, 1.0, 1.6]])[:, :, None]
 
 
 class Scans(NamedTuple):
@@ -73,8 +75,8 @@ class TissueGaussian:
         The data less the mean.
     log_scale : (fits,)
         The logarithm of the density at the mean.
-    is_brain : (fits,)
-        Whether the singlets are those of normal brain.
+    brain : (scans,)
+        From 0 to 1, how clearly any unsplit fit finds the singlets of normal brain.
     """
 
     def __init__(self, model: SplitModel, scans: Scans, amplitudes: Array, values: Array) -> None:
@@ -116,8 +118,10 @@ class TissueGaussian:
         naa += _ON_NAA * height(scans.data) / sharpness[:, 0] / model.sizes[model.singlet]
         visible = (creatine + choline) * height(singlet * ramp(time, 1.5, 5)) > _VISIBLE * noise
         faint = creatine < _LEAST_CREATINE * scans.water * len(model.dictionary.band.time) ** 0.5
-        normal = (creatine > choline / 1.5) & (naa > np.maximum(0.5 * creatine, 1.2 * choline))
-        self.is_brain = visible & ~faint & normal
+        ratios = np.array([creatine, naa, naa]) / np.array([choline, creatine, choline]).clip(1e-30)
+        normal = ((ratios - _TUMOUR) / (_BRAIN - _TUMOUR)).min(axis=0).clip(0, 1)
+        normal *= visible & ~faint & (values[:, APART] == 0)
+        self.brain = normal.reshape(len(noise), -1).max(axis=1).astype(np.float32)
 
     def whitened(self, fids: Array) -> Array:
         """FIDs, (fits, ..., points), as pairs of reals in which the Gaussian has unit variance."""
