@@ -12,7 +12,7 @@ import numpy as np
 from numpy.fft import fft, fftfreq, ifft
 
 from mrsclass.core import Array, hz_to_ppm, ppm_to_hz
-from mrsclass.preprocess.fourier import fast_length
+from mrsclass.preprocess.fourier import fast_length, phasor
 from mrsclass.preprocess.phasing.dictionary import Dictionary
 from mrsclass.preprocess.regions import ramp, within
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.own_lipid import could_be_own
@@ -63,6 +63,8 @@ _LEAST_SHARPNESS, _MOST_SHARPNESS = 0.17, 0.55
 _MOST_ERROR, _OF_FAT, _OF_MISFIT = 0.17, 0.015, 0.55
 # Over creatine. More would be partly taken for fat.
 _MOST_LACTATE = 0.3
+# Few tumours correlate so well with normal brain.
+_LIKE_BRAIN = 0.87
 
 
 class Removal(NamedTuple):
@@ -71,6 +73,12 @@ class Removal(NamedTuple):
     fat: Array
     water: Array
     height: float
+
+
+def resembles_brain(scan: Suspect, dry: Array) -> bool:
+    """A quick look at the sharp lines that lie clear of fat."""
+    brain = _brain(scan.dictionary, len(dry))
+    return _placed(dry[: len(brain.time)], brain)[2] > _LIKE_BRAIN
 
 
 def removable_fat(scan: Suspect, dry: Array) -> Removal | None:
@@ -100,7 +108,7 @@ class _FatFit:
         self._scan = scan
         self._brain = brain = _brain(scan.dictionary, len(dry))
         time, data = brain.time, dry[: len(brain.time)]
-        self._shape, self._creatine = _placed(data, brain)
+        self._shape, self._creatine, _ = _placed(data, brain)
         self._shape_mean, self._amounts = self._shape.copy(), self._creatine * brain.mean
         self._strengths = _STRENGTHS[0]
         left = (data - self._amounts @ brain.signals * self._decay()) / _wave(_METHYLENE_PPM, time)
@@ -250,13 +258,15 @@ def _brain(dictionary: Dictionary, points: int) -> _Brain:
     return _Brain(time, dictionary.fids(len(time)), mean, sd, courses, _pattern(time), length, bins)
 
 
-def _placed(data: Array, brain: _Brain) -> tuple[Array, float]:
-    """The line shape and the size at which normal brain best matches the late part of a FID."""
+def _placed(data: Array, brain: _Brain) -> tuple[Array, float, float]:
+    """The line shape, size and correlation at which normal brain best matches a FID's late part."""
     shape, time = np.array([0, 0, 0.08, 0.004]), brain.time
-    late, ppm = ramp(time, 2, 7), hz_to_ppm(fftfreq(len(time), time[1]), 1.0)
-    usual = brain.mean @ brain.signals * np.exp(shape @ brain.courses) * late
-    usual = ifft(fft(usual) * ramp(ppm, 1.7, 1.9))
-    overlaps = np.exp(-np.outer(_SHIFTS_PPM, brain.courses[1])) @ (usual.conj() * data * late)
+    late, ppm = ramp(time, 2, 7) * np.exp(-0.08 * time), hz_to_ppm(fftfreq(len(time), time[1]), 1.0)
+    usual = brain.mean @ brain.signals * np.exp(shape @ brain.courses)
+    usual, data = ifft(fft([usual * late, data * late]) * ramp(ppm, 1.7, 1.9) * ramp(ppm, 3.7, 3.4))
+    overlaps = phasor(-np.outer(_SHIFTS_PPM, brain.courses[1].imag)) @ (usual.conj() * data)
     best = np.abs(overlaps).argmax()
     shape[:2] = np.angle(overlaps[best]), _SHIFTS_PPM[best]
-    return shape, float(np.abs(overlaps[best]) / power_of(usual).sum()) + 1e-30
+    of_usual, of_data = np.linalg.norm([usual, data], axis=1) + 1e-30
+    overlap = abs(overlaps[best]) / of_usual
+    return shape, float(overlap / of_usual) + 1e-30, float(overlap / of_data)

@@ -43,7 +43,8 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     lorentzian, gaussian_squared = fit.values[:, WIDTHS].T[2:4]
     return {
         "fat": 2 * (fat - sound),
-        "misfit": found.misfit,
+        # Brain has more signals than any dictionary, and would show a copy of NAA anyway.
+        "misfit": found.misfit / [1 + 2 * one.naa for one in matched.matches],
         "copy of every line": _copied(matched),
         "broad lipid": voigt_width(lorentzian, gaussian_squared**0.5),
         # The phasing follows such lipid, and can overlook a whole brain beside it.
