@@ -38,7 +38,7 @@ from mrsclass.signal_model import Estimate, descend
 from mrsclass.signal_model.line_shapes import voigt
 
 # The prior odds against a multiplet, with the chance gain of its place and form, as a cost.
-_PRICE, _STEPS = 25.0, 4
+_PRICE, _STEPS = 25.0, 8
 # The search must leave at most this share of what the first one left. A fit leaves a third of that.
 _PROMISING, _LEFT_BY_FIT = 0.72, 1 / 3
 # A start is fitted unless it leaves this many times as much as the best.
@@ -81,10 +81,8 @@ def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
     misfits = variances - noise
     if misfits.min() > _PROMISING * (first.variance[row] - noise):
         return None
-    if (
-        variance_with(_left_far_off(fid.data / scale, dictionary), noise, band) - noise
-        < _FAR_LEAVES * misfits.min()
-    ):
+    far = variance_with(_left_far_off(fid.data / scale, dictionary), noise, band) - noise
+    if far < _FAR_LEAVES * misfits.min():
         return None
     seen = np.flatnonzero((misfits < _HOPELESS * misfits.min()) | (np.arange(len(views)) == 0))
     start = candidates.start(seen, scores_of(candidates, dictionary, variances).argmax(1)[seen])
@@ -131,7 +129,7 @@ def _likeliest(
     mean, sd = model.with_multiplet(*tissue, data, weights[0])
     mean[0, model.forms], sd[0, model.forms] = 0, 1e-9
     problem = problem_of(model, data, weights, mean, sd)
-    found = descend(problem, Estimate.at(mean, model, data), steps=_STEPS)
+    found = descend(problem, Estimate.at(mean, model, data), steps=_STEPS, settled=1)
 
     fit = refined(problem, *found, weights, blur)
     lefts = np.linalg.norm(found[0].residual * weights, axis=1) ** 2 * guess
@@ -141,11 +139,8 @@ def _likeliest(
     costs = lefts / variance + np.vecdot(strays, strays) + (shifts_ppm / SHIFT_SD_PPM) ** 2
     costs[1:] += _PRICE
     winner = Refined(*(part[[costs.argmin()]] for part in fit))
-    return (
-        winner,
-        rival_of(fit.values[None, :, PHASE], shifts_ppm[None], -costs[None], winner),
-        variance,
-    )
+    rival = rival_of(fit.values[None, :, PHASE], shifts_ppm[None], -costs[None], winner)
+    return winner, rival, variance
 
 
 def _left_far_off(data: Array, dictionary: Dictionary) -> Array:

@@ -11,7 +11,6 @@ from numpy.fft import fft
 from mrsclass.core import Array, Fid, Reason
 from mrsclass.preprocess.findings import WithWater
 from mrsclass.preprocess.phasing.compounds import SecondMatch, second_match
-from mrsclass.preprocess.phasing.match import LIPIDS_BELOW_PPM
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.diagnosis import Phased
@@ -95,22 +94,18 @@ def _fat_or_copy(second: SecondMatch, scan: Phased, lean: Fid) -> Reason | None:
     """The compound is weighed against whichever of the two it resembles; else it is left out."""
     matched, band = second.matched, second.matched.dictionary.band
     spectrum, (found,) = fft(second.banded, norm="ortho"), matched.matches
-    among_lipids = _energy(spectrum[band.ppm < LIPIDS_BELOW_PPM]) > _LEAST
-    unnamed = among_lipids and second.drugs < _energy(second.banded) / 2
     ppm, late = band.ppm[np.abs(spectrum).argmax()] + found.shift_ppm, _late_share(second)
-    off_ppm = abs(ppm - _METHYLENE_PPM) if unnamed else np.inf
-    if (
-        off_ppm < _FAT_REACH_PPM
-        and found.naa > _NAA_OF_BRAIN
-        and (late < _BROAD or second.new > _TOWERING)
-    ):
+    off = abs(ppm - _METHYLENE_PPM) / _FAT_REACH_PPM
+    in_reach = off < 1 and second.drugs < _energy(second.banded) / 2
+    towering = second.new > _TOWERING
+    if in_reach and found.naa > _NAA_OF_BRAIN and (towering or late < _BROAD):
         return Reason("quality.outside_fat")
-    fat = unnamed and bool(late < _SHARP or off_ppm < _FAT_REACH_PPM / 2 or second.new > _TOWERING)
+    fat = bool(in_reach and (towering or late < _SHARP or off < 0.5))
     copy = second.new < _MOST_OF_COPY or scan.match.unexplained < _GOOD_FIT
     place = found.phase_deg, found.shift_ppm
     if (fat or copy) and (doubt := verdict(scan.fid, turned(scan.fid, *place), fat=fat)):
         return doubt
-    suspect = not among_lipids and screen(matched, [lean])[0]
+    suspect = off >= 1 and screen(matched, [lean])[0]
     return verdict(lean, turned(lean, *place)) if suspect else None
 
 
