@@ -10,7 +10,10 @@ from mrsclass.core import WATER_PPM, Array, Fid, Reason
 from mrsclass.preprocess.findings import WithWater
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.removal import removable_fat
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.removal import (
+    removable_fat,
+    resembles_brain,
+)
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.diagnosis import (
@@ -33,6 +36,8 @@ _MOSTLY_ONE, _BESIDE_NAA = 0.6, 0.1
 _LARGEST = 1e4
 # A scan that leaves this much unexplained may be of unusual tissue, even if it has no symptom.
 _ODD_FROM = 0.04
+# From this share of the fitted energy among the lipids, brain plainly has fat on it.
+_PLAIN_FAT, _FAT = 0.2, Reason("quality.outside_fat")
 # Undoing a correction of eddy currents is tried from this misfit, and must leave this share.
 _UNDOING_FROM, _UNDOING_WINS = 0.05, 0.82
 
@@ -72,10 +77,26 @@ def _of_rows(
         if odd and (second := unusual_tissue(scan)):
             found[row] = second
             continue
-        found[row] = _judged(scan, symptoms[row], foreign[row])
-        if [doubt.code for doubt in found[row].doubts] == ["quality.outside_fat"]:
-            found[row] = _without_fat(scan) or found[row]
+        found[row] = _with_removal(scan, symptoms[row], foreign[row])
     return found
+
+
+def _with_removal(scan: Phased, symptom: float, foreign: bool) -> Examination:
+    """Fat over normal brain is removed if it can be. Where it is plain, that is tried first."""
+    plain = foreign and scan.match.low_ppm > _PLAIN_FAT and _resembles_brain(scan)
+    if plain and verdict(scan.fid, scan.upright()) == _FAT and (lean := _without_fat(scan)):
+        return lean
+    found = _judged(scan, symptom, foreign)
+    if not plain and found.doubts == (_FAT,) and _resembles_brain(scan):
+        return _without_fat(scan) or found
+    # A repair that leaves only lipid of a brain has taken its metabolites for the fault.
+    if plain and found.repair and found.match.lipid > _LONE_SHARE:
+        return replace(found, repair=None, doubts=(_FAT,))
+    return found
+
+
+def _resembles_brain(scan: Phased) -> bool:
+    return resembles_brain(scan.suspect(), scan.fid.data)
 
 
 def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
