@@ -10,6 +10,7 @@ from mrsclass.core import Array, hz_to_ppm
 from mrsclass.core.arrays import medians
 from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.registry import Changes, step
+from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.stack import Change, FidStack
 
 # In 1/ppm. The start and the end of a FID are steps, which look like spikes.
@@ -19,39 +20,39 @@ _BLOCK = 32
 _SIGNIFICANT, _LEAST_HEIGHT = 25.0, 0.012
 # The share of the first points' power that leaks into the quiet part as the FID fades in.
 _LEAK = 1e-3
-_MOST_ROUNDS = 24
-_ORDER, _REACH = 20, 120
+_MOST_SPIKES = 24
+# A further point belongs to a spike if it explains this many times the power of an error.
+_STANDS_OUT = 5.0
+# In points: the order of the predictor, how far it looks, and how far a spike can ring.
+_ORDER, _REACH, _WIDEST = 20, 120, 10
 
 
 @step(combined=True)
 def remove_spikes(stack: FidStack) -> Changes:
-    """Replace the points that a spike hit by what their neighbours predict.
+    """Subtract from the points that a spike hit what their neighbours do not predict.
 
     A spike is found as an impulse in the part of the spectrum that holds no signal.
     """
     filters = _filters(stack.points, round(stack.dwell_s * stack.scans[0].frequency_mhz, 4))
     changes = []
     for fid, hit in zip(stack.scans, _strongest(stack.data, *filters), strict=True):
-        data, bad = fid.data.copy() if hit else fid.data, np.zeros(fid.points, bool)
-        for _ in range(_MOST_ROUNDS):
-            if not hit:
-                break
-            # A spike that is still there is wider than was thought.
-            reach = 1 + int(bad[hit]) * int(bad[max(hit - 4, 0) : hit + 5].sum()) // 2
-            wider, near = bad.copy(), slice(max(hit - _REACH, 0), hit + _REACH)
-            wider[max(hit - reach, hit // 2) : hit + reach + 1] = True
-            filled = _interpolated(data[near], wider[near])
+        data, count = fid.data.copy() if hit else fid.data, 0
+        while hit and count < _MOST_SPIKES:
+            near = slice(max(hit - _REACH, 0), hit + _REACH)
+            places = np.arange(max(hit - _WIDEST, hit // 2), min(hit + _WIDEST + 1, fid.points))
+            spike = _spike(data[near], places - near.start)
             # Taking out a spike makes nothing larger. If it does, it was a kink or some ringing.
-            if np.abs(filled).max() > 1.5 * np.abs(fid.data[near]).max():
+            if np.abs(data[places] - spike).max() > 1.5 * np.abs(fid.data[near]).max():
                 break
-            data[near], bad = filled, wider
-            (hit,) = _strongest(data[None], *filters)
-        if not bad.any():
+            data[places], count = data[places] - spike, count + 1
+            before, (hit,) = hit, _strongest(data[None], *filters)
+            hit *= hit != before
+        if not count:
             changes.append(Change())
             continue
         onset, _, inside = filters
         size = float(np.abs(fft(fid.data - data)).max() / np.abs(fft(data * onset)[inside]).max())
-        found = {"points": int(bad.sum()), "repaired_spike": size}
+        found = {"spikes": count, "repaired_spike": size}
         changes.append(
             Change(data=data, found=found, quality={**fid.quality, "repaired_spike": size})
         )
@@ -72,7 +73,7 @@ def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[i
     power = np.abs(ifft(spectra * quiet, norm="ortho")[:, :whole]) ** 2
     blocks = power.reshape(len(data), -1, _BLOCK)
     # The noise of an apodized FID fades, and the first blocks are faded here.
-    levels = np.sort(blocks, axis=-1)[:, :, _BLOCK // 2]
+    levels = 2.4 * np.sort(blocks, axis=-1)[:, :, _BLOCK // 4]  # In noise this is the median.
     levels = np.maximum(levels, medians(levels[:, :16])[:, None])
     limits = np.maximum(_SIGNIFICANT * levels, (least[:, None] * (quiet.sum() / len(quiet))) ** 2)
     # A bad start rings on a little, and is mended elsewhere.
@@ -93,18 +94,42 @@ def _filters(points: int, step_time: float) -> tuple[Array, Array, Array]:
     return onset, quiet.astype(np.float32), (ppm > 0.5) & (ppm < 4.1)
 
 
-def _interpolated(data: Array, bad: Array) -> Array:
-    """Fill the `bad` points so that they suit a linear predictor of the others (Janssen 1986)."""
-    order = min(_ORDER, len(data) // 6)
+def _spike(data: Array, places: Array) -> Array:
+    """The fewest errors at `places` without which the data suit a linear predictor."""
     scale = np.abs(data).max()
-    rows = sliding_window_view(data / scale, order + 1)
-    rows = rows[~sliding_window_view(bad, order + 1).any(axis=1)]
-    # Backwards a decaying signal is predicted as well as forwards, and up to the first point.
-    gram = rows.conj().T @ rows
-    gram += np.eye(order + 1) * (1e-12 * gram.trace().real + 1e-30)
-    errors = np.linalg.solve(gram, np.eye(order + 1)[0])
-    filled, places = np.where(bad, 0, data), np.flatnonzero(bad)
-    known = sliding_window_view(filled, order + 1) @ errors
-    units = sliding_window_view(np.arange(len(data)) == places[:, None], order + 1, axis=1) @ errors
-    filled[places] = -np.linalg.lstsq(units.T, known)[0]
-    return filled
+    weights, errors, noise = _predictor(data / scale, places)
+    impulses = np.arange(len(data)) == places[:, None]
+    units = sliding_window_view(impulses, len(weights), axis=1) @ weights
+    touched, taken = units.any(axis=0), np.zeros(len(places), bool)
+    free, left = units[:, touched], errors[touched]
+    # The point that explains most is taken, as long as it stands out from what is then left.
+    for _ in places:
+        lengths = power_of(free).sum(axis=1) + 1e-12
+        gains = power_of(free.conj() @ left) / lengths * ~taken
+        best = gains.argmax()
+        level = max(noise, (power_of(left).sum() - gains[best]) / len(left))
+        if taken.any() and gains[best] < _STANDS_OUT * level:
+            break
+        unit, taken[best] = free[best] / lengths[best] ** 0.5, True
+        free, left = free - np.outer(free @ unit.conj(), unit), left - np.vdot(unit, left) * unit
+    spike = np.zeros(len(places), complex)
+    spike[taken] = np.linalg.lstsq(units[taken].T, errors)[0]
+    return spike * scale
+
+
+def _predictor(data: Array, places: Array) -> tuple[Array, Array, float]:
+    """The weights of one that suits the data but for `places`, its errors and their usual power."""
+    order = min(_ORDER, len(data) // 6)
+    rows, firsts = sliding_window_view(data, order + 1), np.arange(len(data) - order)
+    clear = (firsts > places[-1]) | (firsts + order < places[0])
+    for _ in range(2):  # The second time without any other spikes.
+        # Backwards a decaying signal is predicted as well as forwards, and up to the first point.
+        gram = rows[clear].conj().T @ rows[clear]
+        gram += np.eye(order + 1) * (1e-12 * gram.trace().real + 1e-30)
+        weights = np.linalg.solve(gram, np.eye(order + 1)[0])
+        weights /= weights[0]
+        errors = rows @ weights
+        noise = float(np.median(power_of(errors[clear]))) / np.log(2) + 1e-14
+        hit = np.convolve(power_of(errors) > 10 * noise, np.ones(order + 1))[order:] > 0
+        clear = clear & ~hit if (clear & ~hit).sum() > 2 * order else clear
+    return weights, errors, noise
