@@ -3,6 +3,7 @@
 from mrsclass.preprocess.pipeline import Prepared, prepare, process
 from mrsclass.preprocess.protocol import Protocol, ProtocolLike
 from mrsclass.preprocess.quality import assess
+from mrsclass.preprocess.repairs.artefacts.phase_ramp import remove_phase_ramp
 from mrsclass.preprocess.repairs.artefacts.spikes import remove_spikes
 from mrsclass.preprocess.repairs.step import repair, repairs_text
 from mrsclass.preprocess.spectrum_quality import assess_spectrum
@@ -39,6 +40,7 @@ __all__ = [
     "prepare",
     "process",
     "remove_offset",
+    "remove_phase_ramp",
     "remove_ringing",
     "remove_spikes",
     "remove_water",

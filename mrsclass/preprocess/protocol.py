@@ -16,7 +16,7 @@ NAMED = ("default", "interpret")
 
 _MAX_BYTES = 100_000
 _MAX_STEPS = 100
-_LEAVE_SOUND_SCANS_ALONE = ("remove_spikes", "repair", "assess_spectrum")
+_LEAVE_SOUND_SCANS_ALONE = ("remove_spikes", "remove_phase_ramp", "repair", "assess_spectrum")
 
 ProtocolLike: TypeAlias = "Protocol | PathLike | None"
 

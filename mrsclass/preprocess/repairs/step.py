@@ -41,11 +41,10 @@ def repair(stack: FidStack) -> Changes:
             sizes = {PREFIX + name: size for name, size in made.sizes.items()}
             findings = [replace(examined, repair=None), RemovedWater(made.water_height)]
             findings += [fid.finding(Unrepaired) or Unrepaired(replace(fid, findings=()))]
-            changes.append(
-                Change(
-                    data=made.data, found=sizes, quality={**fid.quality, **sizes}, findings=findings
-                )
-            )
+            # An earlier step may have undone part of a start or a shift.
+            totals = {name: fid.quality.get(name, 0) + size for name, size in sizes.items()}
+            quality = {**fid.quality, **totals}
+            changes.append(Change(data=made.data, found=sizes, quality=quality, findings=findings))
     return changes
 
 

@@ -8,7 +8,8 @@ from benchmarks.distorted_scans import distorted_scans
 from benchmarks.phasing_accuracy import right, with_protocol
 from mrsclass.preprocess import Override, adjust
 
-UNREPAIRED = mc.Protocol(step for step in mc.Protocol().steps if step.name != "repair")
+REPAIRS = ("remove_phase_ramp", "repair")
+UNREPAIRED = mc.Protocol(step for step in mc.Protocol().steps if step.name not in REPAIRS)
 TISSUES = {
     "brain": ({2.01: 10, 3.03: 7, 3.21: 5, 3.92: 4}, "creatine"),
     "choline only": ({3.21: 9}, "choline"),

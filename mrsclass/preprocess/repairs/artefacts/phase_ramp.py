@@ -1,0 +1,88 @@
+"""Undoing a first-order phase that a program put on the spectrum, which loses no point."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.fft import fft, fftfreq, ifft
+
+from mrsclass.core import Array, Fid
+from mrsclass.preprocess.phasing.match import match
+from mrsclass.preprocess.registry import Changes, step
+from mrsclass.preprocess.repairs.artefacts.timing import water_in
+from mrsclass.preprocess.repairs.cells import power_of
+from mrsclass.preprocess.stack import Change, FidStack
+
+# In 1/ppm: how far the onset is looked for, and how far off it must be to matter.
+_REACH, _LEAST = 0.6, 0.025
+# How many points before the onset must be empty, and how many earlier ones show what empty is.
+_BEFORE, _QUIET = 8, 32
+# Multiples of that power: the least at the end of a turned FID, and the most before an onset.
+_WRAPPED, _EMPTY = 3.0, 4.0
+# Shares of the largest early point: a low first point, and the least at which a FID has begun.
+_LOW, _BEGUN = 0.35, 0.12
+# So many places are tried per point, and between them a line is exact to this share.
+_FINER, _EXACT = 16, 1e-3
+# Turning back must lower the cost of a good fit of the tissue by the first, since a filter or a bad
+# first point can look like a ramp. It may raise it by the second if whole points have moved round.
+_GOOD_FIT, _NEEDED, _ALLOWED = 0.15, 1.5, 10.0
+
+
+@step(combined=True)
+def remove_phase_ramp(stack: FidStack) -> Changes:
+    """Undo a late or early start that came from turning the spectrum by a first-order phase.
+
+    That moves the onset of the FID, and its first points or their ringing round to its end. The
+    turn back that leaves nothing before the onset is exact. A ramp that helps the fit stays.
+    """
+    step_time = stack.dwell_s * stack.scans[0].frequency_mhz
+    reach = int(_REACH / step_time) + 2
+    changes = [Change()] * len(stack.scans)
+    if stack.points < 4 * (reach + _BEFORE + _QUIET):
+        return changes
+    quiet = power_of(stack.data[:, -reach - _BEFORE - _QUIET : -reach - _BEFORE]).mean(axis=1)
+    wrapped = power_of(stack.data[:, -_BEFORE:]).mean(axis=1) > _WRAPPED * quiet
+    first = np.abs(stack.data[:, :reach])
+    for row in np.flatnonzero(wrapped | (first[:, 0] < _LOW * first.max(axis=1))).tolist():
+        fid = stack.scans[row]
+        onset = _onset(fid.data, reach, quiet[row])
+        if abs(onset) * step_time < _LEAST:
+            continue
+        data = ifft(fft(fid.data) * np.exp(2j * np.pi * onset * fftfreq(fid.points)))
+        if _gain(fid, data, step_time) > (
+            -_ALLOWED if wrapped[row] and abs(onset) > 1 else _NEEDED
+        ):
+            found = {"repaired_start_deg_per_ppm": -360 * onset * step_time}
+            changes[row] = Change(data=data, found=found, quality={**fid.quality, **found})
+    return changes
+
+
+def _onset(data: Array, reach: int, quiet: float) -> float:
+    """The place, in points, that has signal and nothing before it; 0 if there is none."""
+    spectrum, half = fft(data), (len(data) + 1) // 2
+    fine = _FINER * ifft(np.insert(spectrum, half, np.zeros((_FINER - 1) * len(data))))
+    places = np.arange(-reach * _FINER, reach * _FINER)
+    before, largest = (
+        fine[places[:, None] - _FINER * np.arange(1, _BEFORE + 1)],
+        abs(fine[places]).max(),
+    )
+    # From one place to the next, those points change along a straight line.
+    slope, places = np.diff(before, axis=0), places[:-1]
+    parts = -np.vecdot(slope, before[:-1]).real / (power_of(slope).sum(axis=1) + 1e-300)
+    powers = power_of(before[:-1] + parts[:, None] * slope).mean(axis=1)
+    most = _EMPTY * quiet + (_EXACT * largest) ** 2
+    empty = np.flatnonzero((powers < most) & (np.abs(parts - 0.5) < 0.6))
+    if not len(empty):
+        return 0.0
+    last = empty[-1]
+    faint = (np.abs(fine[places[last] + _FINER * np.arange(2 * reach)]) > _BEGUN * largest).argmax()
+    return float((places[last] + parts[last]) / _FINER + faint)
+
+
+def _gain(fid: Fid, other: Array, step_time: float) -> float:
+    """How much lower the cost of the tissue's fit is with `other` data; 0 if that fit is poor."""
+    both = [replace(fid, data=one - water_in(one, step_time, skip=3)) for one in (fid.data, other)]
+    matched = match(both)
+    if matched.matches[1].unexplained > _GOOD_FIT:
+        return 0.0
+    left = power_of(matched.fit.residual * matched.fit.blur).sum(axis=1) * matched.scales**2
+    return float((left[0] - left[1]) / (matched.variance * matched.scales**2).min())
