@@ -89,14 +89,13 @@ def _assessed(
         "residual_water": removed.height / height if removed else np.nan,
         "unexplained": best.unexplained,
     }
+    spoiled = fid.finding(Unrepaired) is not None or examined.uncertain or examined.disputed
+    poor = [*_poor_quality(quality, best, limits, spoiled)]
     reasons = (
         _not_a_spectrum(fid, mirror, quality, limits)
         or _spoiled(examined)
-        or [
-            *_poor_quality(quality, best, limits, fid.finding(Unrepaired) is not None),
-            *(_ambiguous(best) if automatic else _contradicted(fid, best)),
-        ]
-        or [Reason("quality.lost_start")] * examined.uncertain
+        or [Reason("quality.lost_start")] * (examined.uncertain and not poor)
+        or [*poor, *_doubtful_phase(fid, examined, automatic=bool(automatic))]
     )
     missing = [] if automatic or best.ambiguous else [MissingShift(best.shift_ppm)]
     return Change(quality={**fid.quality, **quality}, reasons=reasons, findings=missing)
@@ -128,7 +127,7 @@ def _spoiled(examined: Examination) -> list[Reason]:
 
 
 def _poor_quality(
-    quality: Mapping[str, float], best: TissueMatch, limits: Mapping[str, Any], repaired: bool
+    quality: Mapping[str, float], best: TissueMatch, limits: Mapping[str, Any], spoiled: bool
 ) -> Iterator[Reason]:
     width = quality["water_linewidth_ppm" if np.isnan(best.linewidth_ppm) else "linewidth_ppm"]
     if width > limits["max_linewidth_ppm"]:
@@ -138,8 +137,8 @@ def _poor_quality(
         yield Reason("quality.broader_than_water", **widths)
     # Lipids are simple to describe, so in them a smaller remainder is as suspicious.
     only_lipids = best.creatine + best.choline + best.naa < _ABSENT
-    # So it is after a repair, which may have taken one fault for another.
-    limit = limits["max_unexplained"] / (3 if only_lipids else 1.9 if repaired else 1)
+    # So it is where a repair was called for, since one fault may have been taken for another.
+    limit = limits["max_unexplained"] / (3 if only_lipids else 1.9 if spoiled else 1)
     if best.macromolecules > _DOMINANT and best.creatine + best.choline < _FEW / 2:
         yield Reason("quality.metabolite_nulled")
     elif best.unexplained > limit:
@@ -157,16 +156,12 @@ def _is_one_peak(best: TissueMatch) -> bool:
     return dominant and best.choline + min(best.creatine, best.naa) < _ABSENT
 
 
-def _ambiguous(best: TissueMatch) -> Iterator[Reason]:
-    if best.ambiguous:
+def _doubtful_phase(fid: Fid, examined: Examination, *, automatic: bool) -> Iterator[Reason]:
+    """A person's correction settles an ambiguous match, but cannot overturn a clear one."""
+    best, by_hand = examined.match, not automatic and fid.finding(SetByHand) is not None
+    if examined.disputed or (best.ambiguous and not by_hand):
         yield Reason("quality.ambiguous")
-
-
-def _contradicted(fid: Fid, best: TissueMatch) -> Iterator[Reason]:
-    """A person's correction settles an ambiguous scan, but cannot overturn a clear one."""
-    by_hand = fid.finding(SetByHand) is not None
-    if best.ambiguous:
-        yield from () if by_hand else _ambiguous(best)
+    if automatic or examined.disputed or best.ambiguous:
         return
     if abs(best.phase_deg) > _PHASE_ERROR_DEG:
         yield Reason("quality.not_upright", phase_deg=best.phase_deg)

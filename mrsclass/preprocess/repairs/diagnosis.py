@@ -13,8 +13,8 @@ from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.cells import power_of
-from mrsclass.preprocess.repairs.close.fit import SPAN
-from mrsclass.preprocess.repairs.mending import Mending
+from mrsclass.preprocess.repairs.close.rows import SPAN
+from mrsclass.preprocess.repairs.mending import LEAST_COVERED, Mending
 from mrsclass.preprocess.repairs.outcome import Examination, Repair
 from mrsclass.preprocess.repairs.rough.faults import FAT
 from mrsclass.preprocess.repairs.rough.reading import Reading, likeliest_reading, plain_reading
@@ -28,11 +28,11 @@ LEAST_CHANGE = 0.12
 # The same for a first look, which understates a fault that has misled the phasing.
 _LEAST_CHANGE_AT_FIRST = 0.06
 # A repair is made up to this expected error, and trusted if its reading wins by this cost.
-_MOST_ERROR, _LEAST_MARGIN = 0.17, 2.0
-# With more of the metabolites' signal under echoes, a repair would deliver mostly the model.
-_MOST_COVERED = 0.6
+_MOST_ERROR, _LEAST_MARGIN = 0.19, 2.0
+# That error is put down to echoes if they lay over this share of the metabolites' signal.
+_MUCH_COVERED = 0.3
 # Two fits agree within these.
-_SAME_DEG, _SAME_PPM = 30.0, 0.06
+_SAME_DEG, _SAME_PPM = 35.0, 0.06
 # A scan with this much unexplained may be an abscess, which takes the full dictionary.
 _FULL_FROM, _LEAST_IN_ABSCESS, _LEAST_NAA = 0.08, 0.03, 0.12
 # The length of their signal over that of the macromolecules, in a scan that nulls them.
@@ -70,7 +70,8 @@ class Phased(NamedTuple):
     def suspect(self, least_noise_sd: float = LEAST_NOISE_SD) -> Suspect:
         """The scan for a closer look."""
         noise_sd = max(self.matched.noise_sds[self.row] / self.scale, least_noise_sd)
-        return Suspect(self.wet / self.scale, dictionary_of(self.fid, full=True), noise_sd)
+        dictionary, corrected = dictionary_of(self.fid, full=True), self.fid.eddy_phase is not None
+        return Suspect(self.wet / self.scale, dictionary, noise_sd, corrected)
 
 
 def is_sound(scan: Phased) -> bool:
@@ -80,7 +81,7 @@ def is_sound(scan: Phased) -> bool:
     upright, step_time = scan.upright() / scan.scale, suspect.step_time
     points = min(round(SPAN / step_time), len(upright))
     change = (mending.data - upright)[:points].view(float) @ effects_on(upright, points, step_time)
-    likely = max(mending.last.late, mending.last.eddy) > 0.5 or "echo" in mending.sizes
+    likely = mending.sizes.keys() - {"first_points"}
     # A new line has misled the figures of phasing, if not the phase.
     return not (likely or mending.line.any() or np.linalg.norm(change) > _LEAST_CHANGE_AT_FIRST)
 
@@ -98,21 +99,21 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
         return Examination(plain, doubts=nulled), None
     reading = likeliest_reading(suspect)
     mending = Mending(suspect, reading)
-    phase_deg, shift_ppm = mending.placement()
+    phase_deg, shift_ppm = mending.correction.placement()
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
         return Examination(placed, doubts=nulled), None
-    beat = mending.sizes.get("echo", 0) < _TALLEST_BEAT and mending.overlapped()
+    beat = mending.sizes.get("echo", 0) < _TALLEST_BEAT and mending.covered > LEAST_COVERED
     if beat and (motion := verdict(scan.fid, mending.with_echoes() * scan.scale, fat=False)):
         return Examination(placed, doubts=(motion,)), None
     known = replace(scan.fid, data=(mending.data - mending.line) * scan.scale)
     if (again := _matched_in_place(known)) is None:
-        return Examination(placed, doubts=(Reason("quality.ambiguous"),)), mending.data * scan.scale
+        return Examination(placed, disputed=True), mending.data * scan.scale
 
     found, upright = _decided(scan, reading, mending, again)
     # Undoing eddy currents hides the signs of split lines, and a new line may be a copy.
     hidden = reading.hypothesis[FAT] or "eddy_rad" in mending.sizes or mending.line.any()
-    doubtful = found.doubts or found.uncertain or (foreign and not found.repair)
+    doubtful = found.doubts or found.uncertain or found.disputed or (foreign and not found.repair)
     if found.uncertain and "first_points" in mending.sizes and not reading.hypothesis[FAT]:
         return found, None  # What is left of a lost start would pass for either.
     return found, upright if hidden or doubtful or screen(again, [known])[0] else None
@@ -123,31 +124,31 @@ def _decided(
 ) -> tuple[Examination, Array]:
     """The outcome and the best upright FID, given the match of the mended scan."""
     (final,), step_time = again.matches, again.dictionary.step_time
-    phase_deg, shift_ppm = mending.placement()
+    phase_deg, shift_ppm = mending.correction.placement()
     mended = replace(scan.fid, data=mending.data * scan.scale)
     data, as_it_is = turned(mended, final.phase_deg, final.shift_ppm), scan.upright()
     sizes, plain = dict(mending.sizes), scan.match
     if abs(shift_ppm) > SHIFTS_PPM[-1] - _SAME_PPM / 2:
         sizes["shift_ppm"] = shift_ppm
-    matters = sizes.get("echo", 0) > _LEAST_ECHO or "shift_ppm" in sizes
+    matters = sizes.get("echo", 0) > _LEAST_ECHO or {"shift_ppm", "eddy_rad"} & sizes.keys()
     if not matters and distance(data, as_it_is, step_time) < LEAST_CHANGE:
         if mending.line.any() or again.dictionary is not scan.matched.dictionary:
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)
         return Examination(plain), as_it_is
 
-    doubts = (Reason("quality.ambiguous"),) if reading.margin < _LEAST_MARGIN else ()
     phase_deg = _wrapped(phase_deg + final.phase_deg)
     final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
-    if (covered := mending.covered()) > _MOST_COVERED:
-        return Examination(final, doubts=(Reason("quality.echo"),)), data
+    covered = mending.covered
     if mending.last.error() > _MOST_ERROR:
+        doubts = (Reason("quality.echo"),) * (covered > _MUCH_COVERED)
         return Examination(final, doubts=doubts, uncertain=True), data
     # With no fault to blame, the scan was phased wrongly or its water removed wrongly.
     bent = distance(data, turned(scan.fid, final.phase_deg, final.shift_ppm), step_time)
     sizes = sizes or ({"baseline": bent} if bent > LEAST_CHANGE else {})
     water_height = float(np.abs(fft(mending.water)).max() * scan.scale)
     repair = Repair(data, sizes, water_height) if sizes else None
-    return Examination(final, repair=repair, doubts=doubts, covered=covered), data
+    disputed = reading.margin < _LEAST_MARGIN
+    return Examination(final, repair=repair, disputed=disputed, covered=covered), data
 
 
 def _matched_in_place(mended: Fid) -> Matched | None:

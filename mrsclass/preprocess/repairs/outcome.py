@@ -34,6 +34,8 @@ class Examination(PhaseFinding):
     uncertain
         Whether a repair is called for, but could leave the vector far off. Any other fault that
         the figures show is the likelier cause.
+    disputed
+        Whether another reading of its faults, with another phase or shift, is about as likely.
     covered
         The share of the tissue's signal that lay under the echoes that `repair` takes out.
     """
@@ -43,4 +45,5 @@ class Examination(PhaseFinding):
     repair: Repair | None = field(default=None, repr=False)
     doubts: tuple[Reason, ...] = ()
     uncertain: bool = False
+    disputed: bool = False
     covered: float = 0.0

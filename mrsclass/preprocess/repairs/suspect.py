@@ -13,11 +13,15 @@ from mrsclass.preprocess.repairs.rough.faults import FaultFit
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
-    """A FID with its water, scaled to about unit energy without it, and the noise of its FFT."""
+    """A FID with its water, scaled to about unit energy without it, and the noise of its FFT.
+
+    It is `eddy_corrected` if a step has subtracted the phase of its own water scan.
+    """
 
     wet: Array
     dictionary: Dictionary
     noise_sd: float
+    eddy_corrected: bool
 
     @property
     def step_time(self) -> float:

@@ -26,6 +26,8 @@ _MOST_SAG = 0.03
 
 # A symptom is a multiple of its limit. Up to this one, the fit of phasing is still near the truth.
 GRAVE = 1.5
+# It is too if it leaves less than this share, whatever comes late in the FID.
+_NEARLY_EXACT = 0.005
 
 # How many probes each has, and the share of the energy and the multiple of the noise to exceed.
 _PROBES = {"start": (1, 0.0045, 2.8), "drift": (len(_KNOTS), 0.007, 9.0)}
@@ -63,17 +65,22 @@ def symptoms(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
         "no metabolites": (broad > 0.25) & (singlets < 0.12 * broad) & (lipid < 0.3),
         "NAA alone": (naa > 0.12) & (naa > 12 * singlets),
     }
+    first, (tilt, drift) = _first_points(matched, fids, corrected), _probes(matched, corrected)
+    echo = np.maximum(_early_echo(matched) / 0.0015, _late_echo(matched) / 0.002)
+    # A wrong phase of any kind makes the spectrum sag, so faint signs of one add up.
+    sagging, fast = first.pop("sag"), first.pop("fast drift")
     return {
         **{name: 2 * GRAVE * shown for name, shown in grave.items()},
         "misfit beside lipid": GRAVE * (left_of_singlets > 0.17),
         "lopsided": np.abs(values[:, SKEW]) / 0.8,
-        "echo": np.maximum(_early_echo(matched) / 0.0015, _late_echo(matched) / 0.002),
-        **_baseline(matched, fids, corrected),
-        **_probes(matched, corrected),
+        "echo": echo.clip(max=np.where(left < _NEARLY_EXACT, GRAVE, np.inf)),
+        **first,
+        "start": tilt + sagging,
+        "drift": 0.75 * (fast + sagging) + drift,
     }
 
 
-def _probes(matched: Matched, eddy_corrected: Array) -> dict[str, Array]:
+def _probes(matched: Matched, eddy_corrected: Array) -> Array:
     """How much better a first-order phase or a drifting one would fit."""
     fit, band = matched.fit, matched.dictionary.band
     whole = fit.whole
@@ -85,7 +92,7 @@ def _probes(matched: Matched, eddy_corrected: Array) -> dict[str, Array]:
     energy = power_of(whole * fit.weights).sum(axis=1, keepdims=True)
     shares = np.where(eddy_corrected[:, None], _SHARES_IF_CORRECTED, _SHARES)
     limits = shares * energy + _CHANCE * (matched.noise / matched.variance)[:, None]
-    return dict(zip(_PROBES, (gains / limits.clip(1e-30)).T, strict=True))
+    return (gains / limits.clip(1e-30)).T
 
 
 def _early_echo(matched: Matched) -> Array:
@@ -112,7 +119,7 @@ def _late_echo(matched: Matched) -> Array:
     return late.sum(axis=(1, 2)) / (power[:, :_LATE_BLOCK].sum(axis=(1, 2)) + 1e-300)
 
 
-def _baseline(matched: Matched, fids: Sequence[Fid], eddy_corrected: Array) -> dict[str, Array]:
+def _first_points(matched: Matched, fids: Sequence[Fid], eddy_corrected: Array) -> dict[str, Array]:
     """How bad the first points look, and how far the spectrum sags below zero."""
     dictionary, fit, points = matched.dictionary, matched.fit, matched.data.shape[1]
     step_time, values = dictionary.step_time, fit.values.copy()

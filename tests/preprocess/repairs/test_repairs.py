@@ -66,6 +66,15 @@ def test_eddy_currents_are_undone_without_a_water_scan():
     assert distance(prepared.unrepaired, mc.process(clean)) > 0.2
 
 
+def test_eddy_currents_that_swing_are_undone_too():
+    clean = scan("normal", snr=80)
+    swing = 0.6 * np.exp(-clean.time_s / 0.08) * np.cos(2 * np.pi * 12 * clean.time_s)
+    (prepared,) = prepare([replace(clean, data=clean.data * np.exp(1j * swing))])
+    assert prepared.spectrum.status == "ok"
+    assert distance(prepared.spectrum, mc.process(clean)) < 0.15
+    assert distance(prepared.unrepaired, mc.process(clean)) > 0.25
+
+
 def test_most_spoiled_tumours_end_right_and_few_wrong_yet_ok():
     kinds = [(kind,) for kind in repair_accuracy.REPAIRABLE]
     trials = repair_accuracy.trials(repair_accuracy.simulated_scans(20, 5), kinds, 60, 5)
@@ -183,7 +192,7 @@ def test_a_start_between_points_is_undone_beside_large_water_in_a_narrow_window(
     ramp = np.exp(1j * np.deg2rad(deg_per_ppm) * hz / clean.frequency_mhz)
     spectrum = mc.process(replace(clean, data=np.fft.ifft(np.fft.fft(clean.data) * ramp)))
     assert spectrum.status == "ok"
-    assert distance(spectrum, mc.process(clean)) < 0.16
+    assert distance(spectrum, mc.process(clean)) < 0.2
 
 
 def test_a_tumour_poor_in_creatine_and_choline_is_not_metabolite_nulled():

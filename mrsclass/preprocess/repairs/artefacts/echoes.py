@@ -1,8 +1,11 @@
 """Spurious echoes: signal that rises in the middle of a FID, where that of tissue only decays."""
 
-import numpy as np
+from typing import NamedTuple
 
-from mrsclass.core import Array, hz_to_ppm
+import numpy as np
+from numpy.polynomial.hermite_e import hermevander
+
+from mrsclass.core import Array, hz_to_ppm, ppm_to_hz
 from mrsclass.preprocess.repairs.cells import OVERLAP, from_cells, power_of, smoothed, to_cells
 
 # An echo matters from this share of the length of the tissue's FID.
@@ -18,10 +21,49 @@ _SIGNIFICANT, _RISE = 8.0, 3.0
 _BEAT, _BEAT_FRAMES = 0.3, 7
 _EDGE = 1.5
 _MOST_ECHOES = 4
+# Any envelope is nearly a sum of Hermite functions: their widths over its own, and their SDs.
+_ENVELOPE = {
+    0.3: [0.1],
+    0.6: [0.2, 0.1, 0.05],
+    1.05: [1, 0.4, 0.2, 0.05, 0.02],
+    2: [0.03, 0.02, 0.01],
+}
+
+
+class Echo(NamedTuple):
+    """About when an echo comes and how long it lasts, in 1/ppm, and its place and amplitude."""
+
+    at: float
+    width: float
+    ppm: float
+    size: float
+
+    @classmethod
+    def like(cls, signal: Array, step_time: float) -> "Echo":
+        """The one with the same moments."""
+        power = power_of(signal)
+        at = power**2 @ np.arange(len(power)) / (power @ power)
+        turn = np.angle(np.vdot(signal[:-1], signal[1:])) / (2 * np.pi * step_time)
+        width = power.sum() / power.max() / np.pi**0.5
+        return cls(
+            at * step_time, width * step_time, float(hz_to_ppm(turn, 1.0)), power.max() ** 0.5
+        )
+
+    def rows(self, time: Array) -> Array:
+        """Of which it is a sum, with complex sizes of unit SD. It may be lopsided, or sweep."""
+        near = slice(*time.searchsorted(self.at + self.width * np.array([-10, 10])))
+        shapes = []
+        for share, sds in _ENVELOPE.items():
+            age = (time[near] - self.at) / (share * self.width)
+            shapes += [hermevander(age, len(sds) - 1).T * np.outer(sds, np.exp(-0.5 * age**2))]
+        rows = np.zeros((sum(map(len, shapes)), len(time)), complex)
+        wave = np.exp(2j * np.pi * ppm_to_hz(self.ppm, 1.0) * time[near])
+        rows[:, near] = np.vstack(shapes) * (self.size * wave)
+        return rows
 
 
 def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) -> Array:
-    """The part of a FID's `residual` that is echoes. A signal that the model lacks is left."""
+    """The echoes in a FID's `residual`, (echoes, points). A signal that the model lacks is left."""
     frame = _frame(step_time)
     both = to_cells(np.array([residual, model]) / noise_sd, frame)
     cells = both[0]
@@ -43,18 +85,18 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
     # Digital filters wrap the first points round to the end.
     rises[-OVERLAP - 1 :] = False
     tops = power * (rises & (ratio > _SIGNIFICANT) & (ppm > 0.55) & (ppm < 4.5))
-    taken, least = np.zeros(power.shape, bool), 0.01 * tops.max()
+    free, least, parts = np.ones(power.shape, bool), 0.01 * tops.max(), []
     for _ in range(_MOST_ECHOES):
         top = np.unravel_index(tops.argmax(), tops.shape)
         if tops[top] <= least:
             break
-        taken |= _flanks(top, power, ratio > _EDGE)
-        tops[taken] = 0
-    if not taken.any():
-        return np.zeros_like(residual)
-    gain = taken * np.maximum(1 - 1 / ratio, 0)
-    echoes = from_cells(cells * gain, len(residual)) * noise_sd
-    return echoes * (np.linalg.norm(echoes) > LEAST_ECHO * np.linalg.norm(model))
+        parts.append(_flanks(top, power, free & (ratio > _EDGE)))
+        free &= ~parts[-1]
+        tops *= free
+    if not parts:
+        return np.zeros((0, len(residual)), complex)
+    echoes = from_cells(cells * np.maximum(1 - 1 / ratio, 0) * parts, len(residual)) * noise_sd
+    return echoes[np.linalg.norm(echoes, axis=1) > LEAST_ECHO * np.linalg.norm(model)]
 
 
 def covered_share(echoes: Array, model: Array, step_time: float) -> float:

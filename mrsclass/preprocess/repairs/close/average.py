@@ -1,53 +1,80 @@
 """Rival linear hypotheses about a series with Gaussian noise, averaged by their odds."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.signal_model import inverse_root
 
 
+class Hypotheses(NamedTuple):
+    """The prior of the sizes of some rows. The first size has one of a few values.
+
+    Attributes
+    ----------
+    firsts : (firsts,)
+    sds : (hypotheses, others)
+        Of each other size under each hypothesis.
+    prices : (hypotheses, others, firsts)
+        Twice the negative log prior of a hypothesis that has only the other rows up to each.
+    """
+
+    firsts: Array
+    sds: Array
+    prices: Array
+
+
 class Average:
     """The posterior of the sizes of `rows`, (sizes, values), given the series `left`.
 
-    Parameters
-    ----------
-    whitener : (values, values)
-        The `inverse_root` of the noise's covariance.
-    sds : (hypotheses, sizes)
-        The prior of each size under each hypothesis.
-    prices : (hypotheses, sizes)
-        Twice the negative log prior of a hypothesis that has only the rows up to each.
+    `whitener` is the `inverse_root` of the noise's covariance.
 
     Attributes
     ----------
     sizes : (sizes,)
-    odds : (hypotheses, sizes)
-        The probabilities that `prices` become.
+    odds : (hypotheses, others, firsts)
+        The probabilities that the prices become.
+    cost
+        Twice the negative log of the likelihood of all hypotheses together, less a constant.
     pulled : (values,)
         The precision times what the sizes leave. Its product with any part of the noise, of unit
         SD, is the size of that part.
     """
 
-    def __init__(self, left: Array, whitener: Array, rows: Array, sds: Array, prices: Array):
+    def __init__(self, left: Array, whitener: Array, rows: Array, prior: Hypotheses) -> None:
         self._whitener, self._rows, left = whitener, rows @ whitener.T, whitener @ left
-        gram = self._rows @ self._rows.T * sds[:, None] * sds[:, :, None]
+        (firsts, sds, prices), first, others = prior, self._rows[0], self._rows[1:]
+        gram = others @ others.T * sds[:, None] * sds[:, :, None]
         # The leading part of a Cholesky factor is that of the leading rows, so one serves all.
-        root = inverse_root(gram + np.eye(len(rows)))
+        root = inverse_root(gram + np.eye(len(others)))
         self._spread = root * sds[:, None]
-        self._scores = self._spread @ (self._rows @ left)
-        costs = (
-            np.cumsum(-2 * np.log(np.einsum("hii->hi", root)) - self._scores**2, axis=1) + prices
+        # Given the first size, each score is the one of `left` less a multiple of the first row's.
+        self._scores = of_left, of_first = np.moveaxis(
+            self._spread @ (others @ np.transpose([left, first])), 2, 0
         )
-        odds = np.exp((costs.min() - costs) / 2)
+        each = [
+            -2 * np.log(np.einsum("hii->hi", root)) - of_left**2,
+            2 * of_left * of_first,
+            -(of_first**2),
+        ]
+        terms = np.cumsum(np.stack(each, axis=-1), axis=1)
+        terms += left @ left, -2 * left @ first, first @ first
+        powers = np.vander(firsts, 3, increasing=True)
+        costs = terms @ powers.T + prices
+        odds = np.exp(np.maximum((costs.min() - costs) / 2, -60))
         self.odds = odds / odds.sum()
-        self._used = np.cumsum(self.odds[:, ::-1], axis=1)[:, ::-1]
-        self.sizes = np.einsum("hi,hij->j", self._used * self._scores, self._spread)
+        self.cost = costs.min() - 2 * (np.log(odds.sum()) + np.log(whitener.diagonal()).sum())
+        self._moments = np.moveaxis(self.odds @ powers, 2, 0)
+        self._used, by_first = np.cumsum(self._moments[:2, :, ::-1], axis=2)[:, :, ::-1]
+        sizes = np.einsum("hi,hij->j", self._used * of_left - by_first * of_first, self._spread)
+        self.sizes = np.append(self._moments[1].sum(), sizes)
         self.pulled = (left - self.sizes @ self._rows) @ whitener
 
     def curvatures(self, rows: Array) -> Array:
         """The precision of each further row's size, beside the likeliest hypothesis."""
-        best, last = np.unravel_index(self.odds.argmax(), self.odds.shape)
-        known = (self._spread[best, : last + 1] @ self._rows).astype(np.float32)
+        best, last = np.unravel_index(self._moments[0].argmax(), self._used.shape)
+        known = (self._spread[best, : last + 1] @ self._rows[1:]).astype(np.float32)
         white = rows.astype(np.float32, copy=False) @ self._whitener.astype(np.float32).T
         imitated = white @ known.T
         return np.maximum(np.vecdot(white, white) - np.vecdot(imitated, imitated), 0, dtype=float)
@@ -60,7 +87,9 @@ class Average:
         told = their_effects.T @ (parts @ self._whitener.T)
         square = (their_effects**2).sum() - np.vecdot(told, told).sum()
         effects = effects - self._rows @ told.T
-        each = self._spread @ effects
-        strays = np.cumsum(self._scores[:, :, None] * each, axis=1) - self.sizes @ effects
-        square += (self._used * np.vecdot(each, each) + self.odds * np.vecdot(strays, strays)).sum()
+        each = self._spread @ effects[1:]
+        of_left, of_first = np.cumsum(self._scores[..., None] * each, axis=2)
+        stray, slope = of_left - self.sizes @ effects, effects[0] - of_first
+        between = np.vecdot(stray, stray), 2 * np.vecdot(stray, slope), np.vecdot(slope, slope)
+        square += (self._used * np.vecdot(each, each)).sum() + (self._moments * between).sum()
         return float(np.sqrt(max(square, 0)))

@@ -1,38 +1,54 @@
-"""An echo so early that the tissue's signals still hide it from a look at the short-time FFT."""
+"""Echoes so early that they must be fitted together with the tissue's own signals."""
 
 from functools import lru_cache
 
 import numpy as np
 
 from mrsclass.core import Array, ppm_to_hz
+from mrsclass.preprocess.phasing.tissue import synthesise
+from mrsclass.preprocess.repairs.artefacts.echoes import Echo
 from mrsclass.preprocess.repairs.close.average import Average
 from mrsclass.preprocess.repairs.close.leftovers import leftovers_of
 from mrsclass.preprocess.repairs.close.terms import of_any_phase
+from mrsclass.preprocess.repairs.suspect import Suspect
 
 # In 1/ppm.
 _WIDTHS, _EARLIEST = (0.4, 0.8, 1.5, 2.4), 2.0
-# How much the best of all these echoes must lower the cost.
-_PRICE = 25.0
+# The best of all these echoes lowers the cost by about this much by chance.
+_CHANCE = 14.0
+# `Echo.rows` describe an echo to this share of its amplitude.
+_MISFIT = 0.02
 
 
-def early_echo(average: Average, time: Array, points: int, least: float) -> Array:
-    """Rows that span the likeliest echo in what `average` leaves; none if there is no echo.
+def early_echo(average: Average, points: int, step_time: float, least: float) -> Echo | None:
+    """The likeliest echo in what `average` leaves of so many `points`, if there is one.
 
-    They are as long as `time`, of which `points` were looked at. They are over the noise's SD, as
-    is the `least` length that matters.
+    Its size is over the noise's SD, as is the `least` length that matters.
     """
-    places, seen = _echoes(points, time[1])
+    places, seen = _echoes(points, step_time)
     overlaps = np.abs(seen.view(np.complex64).conj() @ average.pulled.view(complex))
     energies = average.curvatures(seen).clip(1e-30)
     best = (overlaps**2 / energies).argmax()
     size = overlaps[best] / energies[best]
-    if size * overlaps[best] < _PRICE or size * np.linalg.norm(seen[best]) < least:
-        return np.zeros((0, len(time)), complex)
+    if size * overlaps[best] < _CHANCE or size * np.linalg.norm(seen[best]) < least:
+        return None
     at, width, ppm = places[best]
-    age = (time - at) / width
-    # Hermite's polynomials let it be a little earlier, wider or lopsided, and sweep in frequency.
-    shapes = np.polynomial.hermite_e.hermevander(age, 3).T * [[1], [0.5], [0.3], [0.1]]
-    return of_any_phase(shapes * _gaussian(time, at, width, ppm)) * size
+    return Echo(at, width, ppm, size)
+
+
+def seen_later(
+    echoes: tuple[Echo, ...], scan: Suspect, dry: Array, unknowns: Array, first: int
+) -> tuple[Array, Array]:
+    """The sum of the echoes as the points from `first` on show it, and rows for the doubt left."""
+    if not echoes:
+        return np.zeros(len(dry), complex), np.zeros((0, len(dry)), complex)
+    rows = np.vstack([echo.rows(scan.time) for echo in echoes])
+    left = (dry - synthesise(scan.dictionary, unknowns[None], len(dry))[0])[first:]
+    noise_sd = max(scan.point_sd, _MISFIT * max(echo.size for echo in echoes))
+    later = rows[:, first:].conj() / noise_sd
+    root = np.linalg.inv(np.linalg.cholesky(later @ later.conj().T + np.eye(len(rows))))
+    rows = root.conj() @ rows
+    return root @ (later @ left) / noise_sd @ rows, of_any_phase(rows)
 
 
 def _gaussian(time: Array, at: Array, width: Array, ppm: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.preprocess.repairs.close.average import Average
+from mrsclass.preprocess.repairs.close.average import Average, Hypotheses
 from mrsclass.signal_model import inverse_root
 
 # The humps' SDs are first taken at this share of those of real scans.
@@ -21,8 +21,8 @@ class Evidence(NamedTuple):
     ----------
     left : (values,)
         What the model leaves.
-    faults, sds, prices
-        The rows and priors of `Average`.
+    faults, prior
+        The rows of `Average`, and their prior.
     humps : (humps, values)
     kinds : (humps,)
         Small integers. The humps of a kind grow and shrink together.
@@ -30,8 +30,7 @@ class Evidence(NamedTuple):
 
     left: Array
     faults: Array
-    sds: Array
-    prices: Array
+    prior: Hypotheses
     humps: Array
     kinds: Array
 
@@ -52,4 +51,4 @@ class Evidence(NamedTuple):
 
     def _average(self, humps: Array, rest: Array) -> Average:
         whitener = inverse_root(humps.T @ humps + rest)
-        return Average(self.left, whitener, self.faults, self.sds, self.prices)
+        return Average(self.left, whitener, self.faults, self.prior)

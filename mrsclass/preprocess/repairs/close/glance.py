@@ -11,8 +11,9 @@ import numpy as np
 from mrsclass.core import Array, ppm_to_hz
 from mrsclass.preprocess.repairs.close import terms
 from mrsclass.preprocess.repairs.close.evidence import USUAL_SCALE
-from mrsclass.preprocess.repairs.close.fit import LEAST_NOISE, POINT_PRICE
 from mrsclass.preprocess.repairs.close.leftovers import leftovers_of
+from mrsclass.preprocess.repairs.close.prior import POINT_PRICE
+from mrsclass.preprocess.repairs.close.rows import LEAST_NOISE
 from mrsclass.preprocess.repairs.vector import to_vector
 
 # In 1/ppm: how much of the FID is looked at, and how much of it may be bad.

@@ -13,7 +13,7 @@ from mrsclass.signal_model.line_shapes import voigt
 
 # In 1/ppm. Up to this time every point counts, and later only the band that has signals.
 _EVERY_POINT = 1.4
-_LATER_PPM, _TISSUE_PPM = (0.2, 5.6), (0.8, 4.2)
+_LATER_PPM, _TISSUE_PPM = (0.55, 5.6), (0.8, 4.2)
 
 # The SDs are those under which real scans are likeliest.
 # Width in ppm, and SD over the signal there, upright and out of phase, and over the mean signal.

@@ -8,19 +8,27 @@ from functools import lru_cache
 
 import numpy as np
 
+from mrsclass.basis.names import OTHER_MACROMOLECULES
 from mrsclass.core import Array, ppm_to_hz
 from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, Dictionary
 from mrsclass.preprocess.phasing.tissue import fid_model, tissue_courses, tissue_parameters
 from mrsclass.preprocess.repairs.rough.faults import PIVOT_PPM
 from mrsclass.signal_model import Parameter, Prior, SignalModel
 
-# In 1/ppm.
-DECAYS = np.array([0.5, 1.0, 2.0, 4.0, 9.0])
+# In 1/ppm: the decays of eddy currents, and the times and width of bumps that let them swing.
+DECAYS, BUMPS, _BUMP_WIDTH = np.array([0.5, 1.0, 2.0, 4.0, 9.0]), np.arange(0.5, 9), 0.7
+DRIFTS = len(DECAYS) + len(BUMPS)
 
+# The broadest macromolecules are taken as this share of their fit, and this much per area of NAA
+# as in real brain. Beyond a short echo time they fade with this T2.
+_TRUSTED, _PER_NAA, _SHORT_TE_MS, _BROAD_T2_MS = 0.3, 0.085, 35.0, 50.0
+
+# A receiver that recovers slowly has a gain that is off by this share, for about so many points.
+_GAIN_SD, _RECOVERY_POINTS = 0.4, np.array([[1.0], [2.5]])
 # A receiver's filter disturbs the second point by this share of the size, and each later one less.
 _FILTER_SD, _FILTER_POINTS = 0.1, 0.7
 # It also rings and ripples for longer, by these shares of the size and the water.
-_RINGING_SD, _RIPPLE_SD, _RIPPLE_POINTS = 0.017, 0.01, 8.0
+_RINGING_SD, _RIPPLE_SD, _RIPPLE_POINTS = 0.025, 0.01, 8.0
 # Lines around the water that HLSVD may take or leave wrongly: their distances and widths in ppm.
 _SKIRTS_PPM = np.array([[-0.15, 0, 0.15, -0.2, 0.2], [0.2, 0.2, 0.2, 0.6, 0.6]])
 _SKIRTS_OF_SIZE, _SKIRTS_OF_WATER = 0.08, 0.04
@@ -35,6 +43,16 @@ def tissue_model(dictionary: Dictionary, points: int) -> SignalModel:
     return SignalModel(signals, tissue_courses(time), [*tissue_parameters(dictionary), *fat])
 
 
+def with_usual_broadest(dictionary: Dictionary, unknowns: Array) -> Array:
+    """The broadest macromolecules show only in the first points, so their fit is hardly trusted."""
+    unknowns, count = unknowns.copy(), len(dictionary.names)
+    broadest = [dictionary.names.index(f"macromolecules: {name}") for name in OTHER_MACROMOLECULES]
+    naa = max(dictionary.singlet_areas[2] @ unknowns[:count], 0)
+    fading = np.exp(min(_SHORT_TE_MS - (dictionary.acquisition.te_ms or 0), 0) / _BROAD_T2_MS)
+    unknowns[broadest] = fading * (_TRUSTED * unknowns[broadest] + _PER_NAA * naa)
+    return unknowns
+
+
 def later(model: Array, time: Array) -> Array:
     """The change per unit of time by which the start is late."""
     carrier = np.exp(2j * np.pi * ppm_to_hz(PIVOT_PPM, 1.0) * time)
@@ -42,8 +60,15 @@ def later(model: Array, time: Array) -> Array:
 
 
 def drifts(time: Array) -> Array:
-    """The phase that one radian of an eddy current with each of `DECAYS` adds. It is real."""
-    return np.exp(-time / DECAYS[:, None])
+    """The real phase that one radian adds with each of `DECAYS`, then at each of `BUMPS`."""
+    bumps = np.exp(-0.5 * ((time - BUMPS[:, None]) / _BUMP_WIDTH) ** 2)
+    return np.vstack([np.exp(-time / DECAYS[:, None]), bumps])
+
+
+def recovery(signal: Array, first: int) -> Array:
+    """What a wrong gain that dies away from the point `first` on does to the whole `signal`."""
+    age = np.arange(len(signal)) - first
+    return _GAIN_SD * signal * np.exp(-np.abs(age) / _RECOVERY_POINTS) * (age >= 0)
 
 
 def filtered(points: int, first: int, size: float) -> Array:
@@ -55,7 +80,12 @@ def filtered(points: int, first: int, size: float) -> Array:
 def ringing(points: int, first: int, last: int, size: float, water: float) -> Array:
     """What it does to the later ones, up to `last`."""
     index = np.maximum(np.arange(points) - first + 1, 0)
-    waves = _RINGING_SD * (index > 0) * (-1.0) ** index / np.maximum([index, index + 2], 1)
+    waves = (
+        _RINGING_SD
+        * (index > 0)
+        * (-1.0) ** index
+        / np.maximum(index + np.array([[0], [2], [10]]), 1)
+    )
     ripples = _RIPPLE_SD * np.eye(last, points)[first:] * np.exp(-index / _RIPPLE_POINTS)
     return of_any_phase(np.vstack([waves, ripples]) * (size + water))
 

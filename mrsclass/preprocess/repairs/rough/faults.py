@@ -38,7 +38,7 @@ from mrsclass.signal_model.model import complex_of
 PIVOT_PPM = 2.5
 WIDTH_PPM = 0.06
 # In 1/ppm. Sound scans from real scanners read this late, give or take 6° per ppm.
-USUAL_START = 0.0125
+USUAL_START = 0.011
 
 # In 1/ppm: the decays of eddy currents, and the times of bumps that bend them to any course.
 _DECAYS, _BUMPS = np.array([0.8, 1.8, 4.0, 9.0, 20.0]), np.arange(2, 21, 2.5)
