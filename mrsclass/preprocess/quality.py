@@ -151,9 +151,11 @@ def _is_one_peak(best: TissueMatch) -> bool:
     """Only choline, lipid and lactate ever stand alone in tissue."""
     if best.unforeseen > _ALL:
         return True
-    others = best.doublets + best.lipid + best.unforeseen
-    dominant = max(best.creatine, best.naa, best.largest * (others < _FEW)) > _DOMINANT
-    return dominant and best.choline + min(best.creatine, best.naa) < _ABSENT
+    lesser, greater = sorted((best.creatine, best.naa))
+    if greater > _DOMINANT:
+        return best.choline + lesser < _ABSENT
+    others = best.doublets + best.lipid + best.unforeseen + lesser
+    return best.largest > _DOMINANT and others < _FEW and best.choline < _ABSENT
 
 
 def _doubtful_phase(fid: Fid, examined: Examination, *, automatic: bool) -> Iterator[Reason]:
