@@ -11,7 +11,7 @@ from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM, dictionary_of
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
 from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import evidence
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.close.rows import SPAN
 from mrsclass.preprocess.repairs.mending import LEAST_COVERED, Mending
@@ -41,8 +41,9 @@ _FEW_METABOLITES = 0.4
 _ALL_BROAD, _GOOD_FIT = 0.75, 0.15
 # The stand-in for the vector is blind to a late echo, which matters from this height.
 _LEAST_ECHO = 0.07
-# The beat of split lines passes for an echo of up to this height.
-_TALLEST_BEAT = 0.45
+# The beat of split lines passes for an echo of up to this height. An echo gives up to this
+# evidence of movement.
+_TALLEST_BEAT, _BEAT_PRICE = 0.45, 10.0
 
 
 class Phased(NamedTuple):
@@ -103,9 +104,11 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
         return Examination(placed, doubts=nulled), None
-    beat = mending.sizes.get("echo", 0) < _TALLEST_BEAT and mending.covered > LEAST_COVERED
-    if beat and (motion := verdict(scan.fid, mending.with_echoes() * scan.scale, fat=False)):
-        return Examination(placed, doubts=(motion,)), None
+    if mending.sizes.get("echo", 0) < _TALLEST_BEAT and mending.covered > LEAST_COVERED:
+        split = evidence(scan.fid, mending.with_echoes() * scan.scale)
+        if split.motion > _BEAT_PRICE:
+            motion = Reason("quality.motion", apart_ppm=split.apart_ppm)
+            return Examination(placed, doubts=(motion,)), None
     known = replace(scan.fid, data=(mending.data - mending.line) * scan.scale)
     if (again := _matched_in_place(known)) is None:
         return Examination(placed, disputed=True), mending.data * scan.scale

@@ -75,13 +75,15 @@ def likeliest_reading(scan: Suspect) -> Reading:
     """Fit a few rival readings, and weigh each under every hypothesis."""
     off_ppm, skip = _water_place(scan), round(_SKIPPED / scan.step_time)
     dry = scan.wet - water_in(scan.wet, scan.step_time, skip=skip, also_ppm=off_ppm)
-    most = _MOST_FIRST * np.abs(dry[skip : 4 * skip]).max(initial=1e-30)
-    dry[:skip] *= most / np.abs(dry[:skip]).clip(most)
+    most = np.abs(dry[skip : 4 * skip]).max(initial=1e-30)
+    dry[:skip] *= _MOST_FIRST * most / np.abs(dry[:skip]).clip(_MOST_FIRST * most)
+    # Tissue only decays. A huge echo would set the scale of the whole fit.
+    cut = dry * most / np.abs(dry).clip(most)
     centres_ppm = np.array([off_ppm, 0] if off_ppm else [0, _FAR_PPM, -_FAR_PPM])
-    views = ifft(scan.banded(dry, centres_ppm), norm="ortho")
+    views = ifft(scan.banded(cut, centres_ppm), norm="ortho")
     rivals = rivals_of(views, scan.dictionary, scan.noise)
     moves_ppm = np.array([centres_ppm[rival.view] + rival.shift_ppm for rival in rivals])
-    fit = scan.fit(dry, moves_ppm, onset=1.0)
+    fit = scan.fit(cut, moves_ppm, onset=1.0)
     own = np.zeros((len(rivals), HYPOTHESES.shape[1]), bool)
     own[:-1, LATE] = own[-1, FAT] = True
     estimate = fit.descend(fit.started(_values_of(rivals, fit)), own, 2)
