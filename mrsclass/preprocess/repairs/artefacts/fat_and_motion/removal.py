@@ -55,9 +55,8 @@ _SHIFTS_PPM, _SHAPE_SD = np.linspace(-0.35, 0.35, 71), np.array([0.5, 0.03, 0.08
 # What no dictionary has, over the amount of creatine: at all times, and at the start.
 _MISFIT, _HUMPS, _HUMP_TIME = 1.2, 4.5, 0.5
 _STEPS = 3
-# A line that lasts longer than this share of the singlets' life could be a metabolite, and stays.
-# So does one so broad that it cannot be told from the baseline.
-_LEAST_SHARPNESS, _MOST_SHARPNESS = 0.17, 0.55
+# The mean life of fat's power: at least in 1/ppm, and at most over that of the singlets.
+_SHORTEST, _OF_SINGLETS = 0.58, 0.55
 # To the expected error of the unit vector come these shares of the fat, which no model matches
 # exactly, and of what is left unexplained beside it, since as much may lie under it.
 _MOST_ERROR, _OF_FAT, _OF_MISFIT = 0.17, 0.015, 0.55
@@ -92,7 +91,7 @@ def removable_fat(scan: Suspect, dry: Array) -> Removal | None:
         fat = fit.fat()
         water = water_in(scan.wet - fat, scan.step_time)
         dry = scan.wet - water
-    if not _LEAST_SHARPNESS < fit.sharpness() < _MOST_SHARPNESS or fit.could_be_own():
+    if not fit.lasts_as_fat_does() or fit.could_be_own():
         return None
     if not fit.error(fat, dry - fat) < _MOST_ERROR:
         return None
@@ -157,11 +156,11 @@ class _FatFit:
         tallest = np.abs(fft(self._amounts @ self._brain.signals * decay, 4 * len(time))).max()
         return could_be_own(envelope, np.abs(decay) * tallest / np.abs(decay).sum(), time)
 
-    def sharpness(self) -> float:
-        """How long the methylene line lasts, over how long the singlets do."""
+    def lasts_as_fat_does(self) -> bool:
+        """Whether the methylene line outlasts a baseline, and fades well before the singlets."""
         power = power_of(np.array([self._patches @ self._spread, self._decay()]))
         of_fat, of_singlets = power @ self._brain.time / (power.sum(axis=1) + 1e-300)
-        return float(of_fat / of_singlets)
+        return bool(_SHORTEST < of_fat < _OF_SINGLETS * of_singlets)
 
     def _decay(self) -> Array:
         return np.exp(self._shape @ self._brain.courses)
