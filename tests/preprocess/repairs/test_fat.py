@@ -136,3 +136,37 @@ def test_a_water_scan_at_a_lower_gain_does_not_turn_a_tumours_lipid_into_fat():
     tumour = scan("MB", water=True, Lip13a=30, Lip13b=15)
     faint = replace(tumour.water, data=tumour.water.data / 64)
     assert mc.process(replace(tumour, water=faint)).status == "ok"
+
+
+@pytest.mark.parametrize("phase_deg", [60, 120, 240, 300])
+@pytest.mark.parametrize("tissue", ["MEN", "LGG", "PA"])
+def test_fat_of_half_the_tallest_peak_does_not_pass_on_a_tumour(tissue, phase_deg):
+    tumour = scan(tissue, snr=35, water=True)
+    clean, spectrum = mc.process([tumour, under_fat(tumour, 0.55, phase_deg, 0.05)])
+    assert clean.status == "ok"
+    assert np.linalg.norm(spectrum.values - clean.values) > 0.2
+    assert codes(spectrum) == ["quality.outside_fat"]
+
+
+@pytest.mark.parametrize("fwhm_hz", [4, 8, 13])
+@pytest.mark.parametrize(("ppm", "methyl"), [(1.275, 0.2), (1.3, 0.5), (1.305, 0.3)])
+def test_a_tumours_lipid_may_have_any_width_and_ratio_and_lie_a_little_off(
+    make, fwhm_hz, ppm, methyl
+):
+    singlets = make.lines({3.21: 3, 3.03: 1, 2.01: 0.7}, snr=20, te_ms=30)
+    lipid = make.lines({ppm: 20, 0.9: 20 * methyl, 2.04: 2}, fwhm_hz=fwhm_hz)
+    assert mc.process(replace(singlets, data=singlets.data + lipid.data)).status == "ok"
+
+
+@pytest.mark.parametrize("deg_per_ppm", [-8, 8])
+def test_a_scanners_own_delay_does_not_turn_a_tumours_lipid_into_fat(deg_per_ppm):
+    late = mc.simulation.spoil(scan("GBM", snr=35), "start", deg_per_ppm)
+    assert mc.process(late).status == "ok"
+
+
+@pytest.mark.parametrize("off_ppm", [-0.2, 0, 0.15])
+@pytest.mark.parametrize("height", [0.7, 20, 100])
+def test_upright_fat_on_brain_is_removed_or_reviewed(height, off_ppm):
+    brain = scan("normal", snr=100)
+    clean, spectrum = mc.process([brain, under_fat(brain, height, 0, off_ppm)])
+    assert spectrum.status == "review" or np.linalg.norm(spectrum.values - clean.values) < 0.2

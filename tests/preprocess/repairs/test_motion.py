@@ -45,3 +45,12 @@ def test_a_copy_of_choline_in_creatines_place_is_put_down_to_movement():
     moved = np.exp(2j * np.pi * 0.18 * fid.frequency_mhz * fid.time_s)
     (reason,) = mc.process(replace(fid, data=fid.data * (0.62 + 0.38 * moved))).reasons
     assert reason.code == "quality.motion"
+
+
+@pytest.mark.parametrize("label", ["normal", "GBM", "MEN"])
+@pytest.mark.parametrize(("ppm", "share", "rad"), [(0.09, 0.45, 0.6), (-0.24, 0.3, -0.5)])
+def test_copies_may_be_unequal_and_out_of_phase(label, ppm, share, rad):
+    fid = scan(label)
+    moved = np.exp(1j * (rad + 2 * np.pi * ppm * fid.frequency_mhz * fid.time_s))
+    spectrum = mc.process(replace(fid, data=fid.data * (1 - share + share * moved)))
+    assert [reason.code for reason in spectrum.reasons] == ["quality.motion"]

@@ -28,6 +28,8 @@ _FAT_SDS, _FAT_SHARES = np.array([0.85, 2.8, 10, 0.45, 0.4, 0.15], "f").reshape(
 _ALIKE, _SUSPECT = 0.03, 3.3
 # Fat matters from about this change of the unit vector.
 _LEAST_CHANGE = 0.2
+# What a perfect fit leaves.
+NOISE_MISFIT = 0.8
 # A line that no basis has: its prior odds, and the share of the misfit that it must explain.
 _UNFORESEEN, _MOSTLY = 0.004, 0.6
 _LINES_PPM = np.append(np.arange(0.85, 1.22, 0.03), np.arange(1.39, 3.8, 0.03))
@@ -96,7 +98,9 @@ def _line_gains(model: SplitModel, tissue: TissueGaussian, mixture: "_Mixture") 
     lines = line[:, None] * model.waves(2.0 - _LINES_PPM)
     moved = lines * (0.06j * model.time).astype(np.complex64)
     gains, sizes, _ = mixture.gains(tissue.whitened(lines), tissue.whitened(moved), np.float32(1))
-    enough = gains > _MOSTLY * (mixture.misfit[:, None, None, None] - 0.8) * len(model.time)
+    enough = gains > _MOSTLY * (mixture.misfit[:, None, None, None] - NOISE_MISFIT) * len(
+        model.time
+    )
     return np.where(enough & (sizes > 0), gains + np.log(_UNFORESEEN / len(_LINES_PPM)), -np.inf)
 
 
