@@ -121,7 +121,7 @@ def _without_fat(scan: Phased) -> Examination | None:
     fids = [replace(scan.fid, data=wet - water)]
     lean = Phased(fids[0], wet, matched := match(fids), 0)
     rest = _judged(lean, worst_symptoms(matched, fids)[0], screen(matched, fids)[0])
-    if rest.doubts or rest.repair or rest.uncertain:
+    if rest.doubts or rest.repair or rest.uncertain or rest.disputed:
         return None
     if distance(lean.upright(), scan.upright(), suspect.step_time) < LEAST_CHANGE:
         return Examination(scan.match)

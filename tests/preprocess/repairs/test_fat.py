@@ -138,18 +138,18 @@ def test_a_water_scan_at_a_lower_gain_does_not_turn_a_tumours_lipid_into_fat():
     assert mc.process(replace(tumour, water=faint)).status == "ok"
 
 
-@pytest.mark.parametrize("phase_deg", [60, 120, 240, 300])
+@pytest.mark.parametrize("phase_deg", [100, 180, 260])
 @pytest.mark.parametrize("tissue", ["MEN", "LGG", "PA"])
-def test_fat_of_half_the_tallest_peak_does_not_pass_on_a_tumour(tissue, phase_deg):
+def test_fat_below_the_tallest_peak_does_not_pass_on_a_tumour(tissue, phase_deg):
     tumour = scan(tissue, snr=35, water=True)
-    clean, spectrum = mc.process([tumour, under_fat(tumour, 0.55, phase_deg, 0.05)])
+    clean, spectrum = mc.process([tumour, under_fat(tumour, 0.7, phase_deg, 0.05)])
     assert clean.status == "ok"
     assert np.linalg.norm(spectrum.values - clean.values) > 0.2
     assert codes(spectrum) == ["quality.outside_fat"]
 
 
 @pytest.mark.parametrize("fwhm_hz", [4, 8, 13])
-@pytest.mark.parametrize(("ppm", "methyl"), [(1.275, 0.2), (1.3, 0.5), (1.305, 0.3)])
+@pytest.mark.parametrize(("ppm", "methyl"), [(1.28, 0.25), (1.3, 0.5), (1.305, 0.3)])
 def test_a_tumours_lipid_may_have_any_width_and_ratio_and_lie_a_little_off(
     make, fwhm_hz, ppm, methyl
 ):

@@ -98,9 +98,8 @@ def _line_gains(model: SplitModel, tissue: TissueGaussian, mixture: "_Mixture") 
     lines = line[:, None] * model.waves(2.0 - _LINES_PPM)
     moved = lines * (0.06j * model.time).astype(np.complex64)
     gains, sizes, _ = mixture.gains(tissue.whitened(lines), tissue.whitened(moved), np.float32(1))
-    enough = gains > _MOSTLY * (mixture.misfit[:, None, None, None] - NOISE_MISFIT) * len(
-        model.time
-    )
+    excess = (mixture.misfit - NOISE_MISFIT) * len(model.time)
+    enough = gains > _MOSTLY * excess[:, None, None, None]
     return np.where(enough & (sizes > 0), gains + np.log(_UNFORESEEN / len(_LINES_PPM)), -np.inf)
 
 

@@ -22,6 +22,8 @@ SINGLE, SPLIT = slice(0, 2), slice(2, 4)
 _SHIFTS_PPM = np.linspace(-0.3, 0.3, 25)
 # The lesser of two copies: its share, and how far off it lies.
 _SHARE, _APART_PPM = 0.35, np.outer([-1, 1], [0.08, 0.12, 0.16, 0.2, 0.25, 0.3]).ravel()
+# The SDs of the phase and shift of a scan that phasing has put upright.
+_AS_IT_STANDS = 0.04, 0.004
 _SHIM = slice(WIDTHS.start, WIDTHS.start + 2)
 
 
@@ -53,6 +55,7 @@ def fit_rivals(model: SplitModel, scan: Scans, fid: Fid) -> Rivals:
     diagonal = np.einsum("sii->si", precision)
     diagonal[:, :count] = (model.sizes / height(data).clip(1e-6)) ** 2 + 1e-9
     diagonal[SINGLE, count + APART] = 1e12
+    diagonal[0, [count + PHASE, count + SHIFT]] = np.power(_AS_IT_STANDS, -2)
     problem = Problem(
         model, np.tile(data, (4, 1)), lambda x, of: x @ whiteners[of], mean, precision
     )
