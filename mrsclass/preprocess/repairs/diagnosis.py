@@ -31,6 +31,8 @@ _LEAST_CHANGE_AT_FIRST = 0.06
 _MOST_ERROR, _LEAST_MARGIN = 0.19, 2.0
 # That error is put down to echoes if they lay over this share of the metabolites' signal.
 _MUCH_COVERED = 0.3
+# No other reading can beat a fit of phasing that leaves less than this share, noise included.
+_NEARLY_EXACT = 0.008
 # Two fits agree within these.
 _SAME_DEG, _SAME_PPM = 35.0, 0.06
 # A scan with this much unexplained may be an abscess, which takes the full dictionary.
@@ -39,8 +41,9 @@ _FULL_FROM, _LEAST_IN_ABSCESS, _LEAST_NAA = 0.08, 0.03, 0.12
 _FEW_METABOLITES = 0.4
 # Their share of the energy in such a scan, and the share that a good fit leaves at most.
 _ALL_BROAD, _GOOD_FIT = 0.75, 0.15
-# The stand-in for the vector is blind to a late echo, which matters from this height.
-_LEAST_ECHO = 0.07
+# From these sizes a fault is repaired anyway. The stand-in for the vector is blind to a late echo,
+# and the fit understates a drift.
+_MATTERS_FROM = {"echo": 0.07, "eddy_rad": 0.35, "shift_ppm": 0}
 # The beat of split lines passes for an echo of up to this height. An echo gives up to this
 # evidence of movement.
 _TALLEST_BEAT, _BEAT_PRICE = 0.45, 10.0
@@ -98,7 +101,12 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     # The rough reading passes over the first points, which are most of such a scan.
     if plain.macromolecules > _ALL_BROAD and plain.unexplained < _GOOD_FIT:
         return Examination(plain, doubts=nulled), None
-    reading = likeliest_reading(suspect)
+    exact = (
+        plain.unexplained + 2 * len(suspect.dictionary.band.time) * suspect.noise < _NEARLY_EXACT
+    )
+    reading = (
+        plain_reading(suspect, scan.matched, scan.row) if exact else likeliest_reading(suspect)
+    )
     mending = Mending(suspect, reading)
     phase_deg, shift_ppm = mending.correction.placement()
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
@@ -133,7 +141,7 @@ def _decided(
     sizes, plain = dict(mending.sizes), scan.match
     if abs(shift_ppm) > SHIFTS_PPM[-1] - _SAME_PPM / 2:
         sizes["shift_ppm"] = shift_ppm
-    matters = sizes.get("echo", 0) > _LEAST_ECHO or {"shift_ppm", "eddy_rad"} & sizes.keys()
+    matters = any(abs(sizes.get(name, 0)) > least for name, least in _MATTERS_FROM.items())
     if not matters and distance(data, as_it_is, step_time) < LEAST_CHANGE:
         if mending.line.any() or again.dictionary is not scan.matched.dictionary:
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)

@@ -26,8 +26,6 @@ _MOST_SAG = 0.03
 
 # A symptom is a multiple of its limit. Up to this one, the fit of phasing is still near the truth.
 GRAVE = 1.5
-# It is too if it leaves less than this share, whatever comes late in the FID.
-_NEARLY_EXACT = 0.005
 
 # How many probes each has, and the share of the energy and the multiple of the noise to exceed.
 _PROBES = {"start": (1, 0.0045, 2.8), "drift": (len(_KNOTS), 0.007, 9.0)}
@@ -66,14 +64,13 @@ def symptoms(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
         "NAA alone": (naa > 0.12) & (naa > 12 * singlets),
     }
     first, (tilt, drift) = _first_points(matched, fids, corrected), _probes(matched, corrected)
-    echo = np.maximum(_early_echo(matched) / 0.0015, _late_echo(matched) / 0.002)
     # A wrong phase of any kind makes the spectrum sag, so faint signs of one add up.
     sagging, fast = first.pop("sag"), first.pop("fast drift")
     return {
         **{name: 2 * GRAVE * shown for name, shown in grave.items()},
         "misfit beside lipid": GRAVE * (left_of_singlets > 0.17),
         "lopsided": np.abs(values[:, SKEW]) / 0.8,
-        "echo": echo.clip(max=np.where(left < _NEARLY_EXACT, GRAVE, np.inf)),
+        "echo": np.maximum(_early_echo(matched) / 0.0015, _late_echo(matched) / 0.002),
         **first,
         "start": tilt + sagging,
         "drift": 0.75 * (fast + sagging) + drift,
