@@ -154,7 +154,7 @@ def _is_one_peak(best: TissueMatch) -> bool:
     lesser, greater = sorted((best.creatine, best.naa))
     if greater > _DOMINANT:
         return best.choline + lesser < _ABSENT
-    others = best.doublets + best.lipid + best.unforeseen + lesser
+    others = best.doublets + best.lipid + best.unforeseen + lesser + greater
     return best.largest > _DOMINANT and others < _FEW and best.choline < _ABSENT
 
 

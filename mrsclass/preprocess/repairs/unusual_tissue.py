@@ -56,8 +56,8 @@ def unusual_tissue(scan: Phased) -> Examination | None:
     )
     shown, large = symptoms(matched, [lean]), second.new > _LARGE and gain > _GOOD_FIT
     # A tall compound sets the phase, and the tissue sags by the scanner's own delay.
-    worst = max(size for name, size in shown.items() if not (large and name == "sag"))
-    if worst >= GRAVE * (2 if large else 1):
+    limits = {name: GRAVE * (1 + large * (1 + (name in ("start", "drift")))) for name in shown}
+    if any(shown[name] >= limit for name, limit in limits.items()):
         return None
 
     abscess = second.acids > _LEAST and found.creatine + found.choline + found.naa < _LEAST
