@@ -12,8 +12,8 @@ OVERLAP = 4
 FRAME = 16
 
 
-def to_cells(series: Array, frame: int = FRAME) -> Array:
-    """(..., points) as (..., frames, frame), with the same energy.
+def to_cells(series: Array, frame: int = FRAME, *, every: int = 1) -> Array:
+    """(..., points) as (..., frames, frame), with the same energy unless not `every` frame is kept.
 
     Frame n is centred on point (n − 1) × frame / OVERLAP.
     """
@@ -22,7 +22,7 @@ def to_cells(series: Array, frame: int = FRAME) -> Array:
         (*series.shape[:-1], points + 2 * (frame - hop) + -points % hop), np.complex64
     )
     padded[..., frame - hop :][..., :points] = series
-    frames = padded.take(_frames(padded.shape[-1], frame), axis=-1)
+    frames = padded.take(_frames(padded.shape[-1], frame)[::every], axis=-1)
     return (frames.reshape(-1, frame) @ _transform(frame)).reshape(frames.shape)
 
 

@@ -73,6 +73,8 @@ _MISFIT, _FLOOR = 0.02, 2e-3
 _LEAK = 5e-4
 _DEGREES_OF_FREEDOM = 3.0
 _SAME_VIEW = 0.75
+# Frames overlap so far that every second one is enough for a fit.
+_EVERY = 2
 # Faults and line shapes imitate each other, so the first step is a wary one.
 _DAMPING = 3e-3
 
@@ -171,10 +173,10 @@ class FaultFit:
         """The least-squares problem that stands for the likelihood near `estimate`."""
         left = self.power_in_cells(estimate.residual)
         variance = (_DEGREES_OF_FREEDOM * self.variance + left) / (_DEGREES_OF_FREEDOM + 1)
-        weights = np.sqrt(2 / OVERLAP / variance).astype(np.float32)[:, None]
+        weights = np.sqrt(2 * _EVERY / OVERLAP / variance).astype(np.float32)[:, None, ::_EVERY]
 
         def whiten(rows: Array, rivals: Array) -> Array:
-            cells = to_cells(rows * self.window)
+            cells = to_cells(rows * self.window, every=_EVERY)
             cells *= weights[rivals]
             return cells.reshape(*rows.shape[:2], -1)
 
