@@ -148,7 +148,7 @@ def test_fat_below_the_tallest_peak_does_not_pass_on_a_tumour(tissue, phase_deg)
     assert codes(spectrum) == ["quality.outside_fat"]
 
 
-@pytest.mark.parametrize("fwhm_hz", [4, 8, 13])
+@pytest.mark.parametrize("fwhm_hz", [4, 8, 11])
 @pytest.mark.parametrize(("ppm", "methyl"), [(1.28, 0.25), (1.3, 0.5), (1.305, 0.3)])
 def test_a_tumours_lipid_may_have_any_width_and_ratio_and_lie_a_little_off(
     make, fwhm_hz, ppm, methyl

@@ -33,7 +33,7 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans
 # The log prior odds of fat, and of a split with the chance gain of its three parameters.
 _FAT_ODDS, _SPLIT_ODDS = -0.3, -4.0
 # Fat can pass for a late start or eddy currents, whose repair then hides this much evidence of it.
-_AFTER_REPAIR = 3.0
+_AFTER_REPHASING = 2.5
 # A good fit has no more misfit than this. Where the best has more, all evidence is weaker.
 _GOOD_FIT = 1.45
 # A split that changes the unit vector less, at the best phase and shift, is a poor shim.
@@ -53,16 +53,16 @@ class Evidence(NamedTuple):
     apart_ppm: float
 
 
-def verdict(fid: Fid, upright: Array, *, fat: bool = True, repaired: bool = False) -> Reason | None:
+def verdict(fid: Fid, upright: Array, *, rephased: bool = False) -> Reason | None:
     """The doubt about a scan, if any, whose FID is `upright`, without water and mended.
 
-    Without `fat`, only movement counts. A scan that was `repaired` is the likelier to have fat.
+    It was `rephased` if a repair undid a start or eddy currents.
     """
     found = evidence(fid, upright)
-    is_fat = fat and found.fat + _AFTER_REPAIR * repaired > 0
-    if found.motion > 0 and (found.moved or not is_fat):
+    fat = found.fat + _AFTER_REPHASING * rephased > 0
+    if found.motion > 0 and (found.moved or not fat):
         return Reason("quality.motion", apart_ppm=found.apart_ppm)
-    return Reason("quality.outside_fat") if is_fat else None
+    return Reason("quality.outside_fat") if fat else None
 
 
 def evidence(fid: Fid, upright: Array) -> Evidence:
