@@ -30,7 +30,7 @@ _VISIBLE, _LEAST_CREATINE = 8.0, 1.7e-4
 # This share of the tallest peak may be NAA that was taken for the line of lipid on top of it.
 _ON_NAA = 0.05
 # Creatine over choline, NAA over creatine and NAA over choline, in area, between the two tissues.
-_TUMOUR, _BRAIN = np.array([[0.6, 0.45, 1.0], [1.0, 1.0, 1.6]])[:, :, None]
+_TUMOUR, _BRAIN = np.array([[0.72, 0.45, 1.0], [1.15, 1.0, 1.6]])[:, :, None]
 
 
 class Scans(NamedTuple):

@@ -53,13 +53,13 @@ class Evidence(NamedTuple):
     apart_ppm: float
 
 
-def verdict(fid: Fid, upright: Array, *, rephased: bool = False) -> Reason | None:
+def verdict(fid: Fid, upright: Array, *, fat: bool = True, rephased: bool = False) -> Reason | None:
     """The doubt about a scan, if any, whose FID is `upright`, without water and mended.
 
-    It was `rephased` if a repair undid a start or eddy currents.
+    Without `fat`, only movement counts. Undoing a start or eddy currents makes it `rephased`.
     """
     found = evidence(fid, upright)
-    fat = found.fat + _AFTER_REPHASING * rephased > 0
+    fat = fat and found.fat + _AFTER_REPHASING * rephased > 0
     if found.motion > 0 and (found.moved or not fat):
         return Reason("quality.motion", apart_ppm=found.apart_ppm)
     return Reason("quality.outside_fat") if fat else None
