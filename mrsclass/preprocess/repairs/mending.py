@@ -38,6 +38,8 @@ _SKIPPED = 0.35
 _SAME_START, _SAME_DRIFT_RAD = 0.011, 0.3
 # An echo over less of the metabolites' signal has not misled their fit, and is no beat of theirs.
 LEAST_COVERED = 0.002
+# An echo is fitted, which spares the signal under it, unless it comes later or fits worse.
+_LATEST, _MOST_MISFIT = 24.0, 0.2
 # Bad points are named if they moved the unit vector this far.
 _LEAST_MOVED = 0.04
 # A drift stays unless it moves it this far, or this far once a water scan has corrected the scan.
@@ -65,10 +67,10 @@ class Mending:
     _rough: Array
     _unknowns: Array
     _tissue: Array
-    # As they were recorded: all echoes, and those that come after the close look.
+    # As they were recorded: all echoes, and those of odd shapes. The plain ones are fitted.
     _echoes: Array
-    _late: Array
-    _early: tuple[Echo, ...]
+    _odd: Array
+    _plain: tuple[Echo, ...]
 
     def __init__(self, scan: Suspect, reading: Reading, *, looks: int = 3) -> None:
         self._scan, self._count = scan, len(scan.dictionary.names)
@@ -84,7 +86,7 @@ class Mending:
             rest = self.correction.upright(reading.dry - self._echoes)
             self._line = self.correction.recorded(missing_line(scan, rest, self._unknowns))
         self._unknowns = terms.with_usual_broadest(scan.dictionary, self._unknowns)
-        undone = Undone(self.correction.start, np.zeros(terms.DRIFTS), self._early, self._unknowns)
+        undone = Undone(self.correction.start, np.zeros(terms.DRIFTS), self._plain, self._unknowns)
         for look in range(looks):
             undone, settled = self._look(undone, first=look == 0)
             if settled:
@@ -145,9 +147,11 @@ class Mending:
         model = synthesise(scan.dictionary, self._unknowns[None], len(dry))[0]
         echoes = echoes_in(dry - model, model, scan.step_time, scan.point_sd)
         found = [Echo.like(echo, scan.step_time) for echo in echoes]
-        late = np.array([echo.at - echo.width > SPAN for echo in found], bool)
-        self._early, self._echoes = tuple(compress(found, ~late)), recorded(echoes.sum(axis=0))
-        self._late = recorded(echoes[late].sum(axis=0)) if self._early else self._echoes
+        odd = np.array(
+            [_is_odd(*pair, scan.time) for pair in zip(found, echoes, strict=True)], bool
+        )
+        self._plain, self._echoes = tuple(compress(found, ~odd)), recorded(echoes.sum(axis=0))
+        self._odd = recorded(echoes[odd].sum(axis=0)) if self._plain else self._echoes
 
     def _refit(self, dry: Array, hypothesis: Array) -> None:
         """Fit again without the echoes. What is left under them is mostly the model itself."""
@@ -165,11 +169,11 @@ class Mending:
         dry = retimed((scan.wet - self._line) * before.turn - self.water, undone.start, step_time)
         if first and self._echoes.any():
             self._find_echoes(dry)
-            undone = undone._replace(echoes=self._early)
-        dry = dry - before.upright(self._late)
-        known = int(self._late.any()) + int(abs(before.shift_ppm) > SHIFTS_PPM[-1])
+            undone = undone._replace(echoes=self._plain)
+        dry = dry - before.upright(self._odd)
+        known = int(self._odd.any()) + int(abs(before.shift_ppm) > SHIFTS_PPM[-1])
         self.last = fit = close_fit(scan, dry, undone, water=self.water, known=known)
-        self._echoes = self._late + before.recorded(fit.echo)
+        self._echoes = self._odd + before.recorded(fit.echo)
 
         later = fit.undone.start - undone.start
         drift = (fit.undone.drifts - undone.drifts) @ terms.drifts(scan.time)
@@ -185,3 +189,9 @@ class Mending:
             least = _LEAST_BENT_STILL if scan.eddy_corrected else _LEAST_BENT
             if distance(self._tissue, bent, scan.step_time) < least:
                 self._tissue, self.correction = bent, self.correction.straight()
+
+
+def _is_odd(echo: Echo, signal: Array, time: Array) -> bool:
+    """One that reaches into the close look is always fitted, since it bears on the first points."""
+    begins = echo.at - echo.width
+    return begins > SPAN and (begins > _LATEST or echo.misfit(signal, time) > _MOST_MISFIT)

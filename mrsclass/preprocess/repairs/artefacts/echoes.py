@@ -49,6 +49,12 @@ class Echo(NamedTuple):
             at * step_time, width * step_time, float(hz_to_ppm(turn, 1.0)), power.max() ** 0.5
         )
 
+    def misfit(self, signal: Array, time: Array) -> float:
+        """The share of this signal's length that no sum of the `rows` has."""
+        rows = self.rows(time)
+        sizes = np.linalg.lstsq(rows.conj() @ rows.T, rows.conj() @ signal)[0]
+        return float(np.linalg.norm(signal - sizes @ rows) / np.linalg.norm(signal))
+
     def rows(self, time: Array) -> Array:
         """Of which it is a sum, with complex sizes of unit SD. It may be lopsided, or sweep."""
         near = slice(*time.searchsorted(self.at + self.width * np.array([-10, 10])))

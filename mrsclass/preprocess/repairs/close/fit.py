@@ -31,7 +31,7 @@ class CloseFit(NamedTuple):
     Attributes
     ----------
     baseline, echo
-        The error in the FID's first points and in its water, and the sum of its early echoes.
+        The error in the FID's first points and in its water, and the sum of the fitted echoes.
     bad_points
         How many of the first points are likeliest to be missing or bad.
     moved, error

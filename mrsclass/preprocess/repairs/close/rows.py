@@ -34,7 +34,7 @@ class Undone(NamedTuple):
     drifts
         The sizes of `terms.drifts`.
     echoes
-        Those that reach into `SPAN`. They are fitted anew at each look.
+        Those that are fitted anew at each look.
     unknowns
         Those of `terms.tissue_model`.
     """
