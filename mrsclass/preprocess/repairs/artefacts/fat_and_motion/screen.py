@@ -22,7 +22,7 @@ LIMITS = {
     "broad lipid": 0.165,
     "towering lipid": 2.4e5,
 }
-_APART_PPM = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2]).reshape(-1, 1)
+_APART_PPM = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2, 0.24]).reshape(-1, 1)
 
 
 def screen(matched: Matched, fids: Sequence[Fid]) -> Array:
@@ -44,7 +44,7 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     return {
         "fat": 2 * (fat - sound),
         # Brain has more signals than any dictionary, and would show a copy of NAA anyway.
-        "misfit": found.misfit / [1 + 2 * one.naa for one in matched.matches],
+        "misfit": found.misfit / [1 + 1.5 * one.naa for one in matched.matches],
         "copy of every line": _copied(matched),
         "broad lipid": voigt_width(lorentzian, gaussian_squared**0.5),
         # The phasing follows such lipid, and can overlook a whole brain beside it.

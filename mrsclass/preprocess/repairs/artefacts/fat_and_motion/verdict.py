@@ -40,8 +40,8 @@ _GOOD_FIT = 1.45
 _LEAST_CHANGE = 0.12
 # One that explains less of the misfit stands in for some other signal.
 _OF_MISFIT = 0.4
-# Lipid this tall is more than a lesion gives. Whatever it leaves unexplained may be a brain.
-_OVER_NOISE, _OVER_REST = 1500.0, 10.0
+# Lipid this tall is more than a lesion gives. Any more misfit than this beside it may be a brain.
+_OVER_NOISE, _OVER_REST, _LEFT_BY_LIPID = 1500.0, 10.0, 1.1
 
 
 class Evidence(NamedTuple):
@@ -91,7 +91,7 @@ def _weighed(model: SplitModel, scan: Scans, rivals: Rivals) -> Evidence:
     motion = split - np.logaddexp(sound, split + small)
     single = found.misfit[SINGLE].min()
     motion[single - found.misfit[SPLIT] < _OF_MISFIT * (single - NOISE_MISFIT)] = -np.inf
-    if single > _GOOD_FIT and _towers(model, scan):
+    if single > _LEFT_BY_LIPID and _towers(model, scan):
         fat = max(fat, sound + 1)
     apart_ppm = abs(rivals.values[SPLIT][motion.argmax(), APART])
     return Evidence(2 * float(fat - sound), 2 * float(motion.max()), split.max() > fat, apart_ppm)
