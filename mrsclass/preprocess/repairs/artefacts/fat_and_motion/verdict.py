@@ -31,7 +31,7 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import (
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans
 
 # The log prior odds of fat, and of a split with the chance gain of its three parameters.
-_FAT_ODDS, _SPLIT_ODDS = -0.3, -4.0
+_FAT_ODDS, _SPLIT_ODDS = -0.55, -4.0
 # Fat can pass for a late start or eddy currents, whose repair then hides this much evidence of it.
 _AFTER_REPHASING = 2.5
 # A good fit has no more misfit than this. Where the best has more, all evidence is weaker.
