@@ -42,6 +42,8 @@ _METABOLITES = {
 }
 # Added where the echo time is unknown, at one that inverts the doublets.
 _INVERTED = ("lactate", "alanine", "glutamate")
+# These hardly bear on the phase, but their beats would pass for echoes.
+_ALSO_COUPLED = ("NAA", "inositol")
 _SHORT_TE_MS, _INVERTING_TE_MS = 30.0, 140.0
 
 _SINGLETS, _CHOLINE_WITH_CREATINE = ("creatine", "choline", "NAA"), 0.4
@@ -215,7 +217,8 @@ def _signals(acquisition: Acquisition, time: Array, full: bool, rare: bool) -> d
     mixtures |= (_BROADEST if full else {}) | acids
     fids = mixed(mixtures, _SHORT_TE_MS if te_ms is None else te_ms)
     if te_ms is None:
-        inverted = mixed({name: _METABOLITES[name] for name in _INVERTED}, _INVERTING_TE_MS)
+        names = _INVERTED + _ALSO_COUPLED * full
+        inverted = mixed({name: _METABOLITES[name] for name in names}, _INVERTING_TE_MS)
         fids |= {f"{name}: inverted": fid for name, fid in inverted.items()}
     for name, lines in (_LINES | abscess | _lipid_lines(frequency_mhz)).items():
         ppm, width_ppm, area = np.array(lines).T[:, :, None]
