@@ -91,10 +91,12 @@ def _assessed(
     }
     spoiled = fid.finding(Unrepaired) is not None or examined.uncertain or examined.disputed
     poor = [*_poor_quality(quality, best, limits, spoiled)]
+    # A lost start leaves a misfit. Any other poor figure is the likelier cause of the doubt.
+    lost = examined.uncertain and all(reason.code == "quality.unexplained" for reason in poor)
     reasons = (
         _not_a_spectrum(fid, mirror, quality, limits)
         or _spoiled(examined)
-        or [Reason("quality.lost_start")] * (examined.uncertain and not poor)
+        or [Reason("quality.lost_start"), *poor] * lost
         or [*poor, *_doubtful_phase(fid, examined, automatic=bool(automatic))]
     )
     missing = [] if automatic or best.ambiguous else [MissingShift(best.shift_ppm)]

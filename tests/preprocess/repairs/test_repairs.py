@@ -242,6 +242,12 @@ def test_naa_beside_a_tall_singlet_is_not_taken_for_acetate(make):
     assert spectrum.status != "ok" or make.peak_ppm(spectrum) == pytest.approx(2.5, abs=0.03)
 
 
+def test_multiplets_at_an_unknown_long_echo_time_are_no_echo():
+    acquisition = Acquisition(frequency_mhz=127.7, te_ms=144)
+    brain = make_scan(draw_profile("normal", te_ms=144), acquisition, Distortions(snr=60), seed=2)
+    assert repairs_text(mc.process(replace(brain, te_ms=None)).quality) == ""
+
+
 def test_a_scan_filled_with_zeros_is_as_sound_as_it_was():
     fids = [scan(tissue, snr=20, seed=2) for tissue in ("GBM", "MEN", "MET", "PA")]
     filled = mc.process([replace(fid, data=np.pad(fid.data, (0, 7168))) for fid in fids])
@@ -253,7 +259,7 @@ def test_a_start_that_is_lost_beyond_repair_is_left_for_a_person():
     data = late.data.copy()
     data[:16] = 0
     spectrum = mc.process(replace(late, data=data))
-    assert codes(spectrum) == ["quality.lost_start"]
+    assert codes(spectrum)[0] == "quality.lost_start"
     assert "start" not in repairs_text(spectrum.quality)
 
 

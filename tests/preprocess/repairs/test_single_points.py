@@ -34,6 +34,18 @@ def test_empty_points_before_the_echo_are_dropped(clean):
     assert relative(fid.data, clean.data) < 0.01
 
 
+@pytest.mark.parametrize("points", [-40, 68])
+def test_a_filters_long_delay_is_no_spike_and_is_undone(clean, points):
+    spectrum, sound = mc.process([replace(clean, data=np.roll(clean.data, points)), clean])
+    assert (spectrum.status, "repaired_spike" in spectrum.quality) == ("ok", False)
+    assert np.linalg.norm(spectrum.values - sound.values) < 0.01
+
+
+def test_the_rise_of_the_echo_may_lie_at_the_end(clean):
+    fid = replace(clean, data=np.r_[clean.data[:-12], clean.data[12:0:-1].conj()])
+    assert START not in remove_phase_ramp(fid).quality
+
+
 def test_first_points_that_are_lost_are_no_early_start(clean):
     lost = replace(clean, data=np.r_[0, 0, clean.data[2:]])
     assert np.array_equal(remove_phase_ramp(lost).data, lost.data)

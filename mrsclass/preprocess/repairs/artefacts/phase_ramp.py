@@ -12,8 +12,9 @@ from mrsclass.preprocess.repairs.artefacts.timing import water_in
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.stack import Change, FidStack
 
-# In 1/ppm: how far the onset is looked for, and how far off it must be to matter.
-_REACH, _LEAST = 0.6, 0.025
+# The onset is looked for within so many points, as digital filters delay it by up to about 80.
+# It matters from this far off, in 1/ppm.
+_REACH, _LEAST = 100, 0.025
 # How many points before the onset must be empty, and how many earlier ones show what empty is.
 _BEFORE, _QUIET = 8, 32
 # Multiples of that power: the least at the end of a turned FID, and the most before an onset.
@@ -29,19 +30,21 @@ _GOOD_FIT, _NEEDED, _ALLOWED = 0.15, 1.5, 10.0
 
 @step(combined=True)
 def remove_phase_ramp(stack: FidStack) -> Changes:
-    """Undo a late or early start that came from turning the spectrum by a first-order phase.
+    """Undo a late or early start that came from a first-order phase, or from a digital filter.
 
     That moves the onset of the FID, and its first points or their ringing round to its end. The
     turn back that leaves nothing before the onset is exact. A ramp that helps the fit stays.
     """
     step_time = stack.dwell_s * stack.scans[0].frequency_mhz
-    reach = int(_REACH / step_time) + 2
-    changes = [Change()] * len(stack.scans)
-    if stack.points < 4 * (reach + _BEFORE + _QUIET):
+    reach, changes = (
+        min(_REACH, stack.points // 4 - _BEFORE - _QUIET),
+        [Change()] * len(stack.scans),
+    )
+    if reach < _BEFORE:
         return changes
-    quiet = power_of(stack.data[:, -reach - _BEFORE - _QUIET : -reach - _BEFORE]).mean(axis=1)
-    wrapped = power_of(stack.data[:, -_BEFORE:]).mean(axis=1) > _WRAPPED * quiet
-    first = np.abs(stack.data[:, :reach])
+    end, first = power_of(stack.data[:, -reach - _BEFORE - _QUIET :]), np.abs(stack.data[:, :reach])
+    quiet = end[:, :_QUIET].mean(axis=1)
+    wrapped = end[:, -_BEFORE:].mean(axis=1) > _WRAPPED * quiet
     for row in np.flatnonzero(wrapped | (first[:, 0] < _LOW * first.max(axis=1))).tolist():
         fid = stack.scans[row]
         onset = _onset(fid.data, reach, quiet[row])
@@ -60,11 +63,10 @@ def _onset(data: Array, reach: int, quiet: float) -> float:
     """The place, in points, that has signal and nothing before it; 0 if there is none."""
     spectrum, half = fft(data), (len(data) + 1) // 2
     fine = _FINER * ifft(np.insert(spectrum, half, np.zeros((_FINER - 1) * len(data))))
-    places = np.arange(-reach * _FINER, reach * _FINER)
-    before, largest = (
-        fine[places[:, None] - _FINER * np.arange(1, _BEFORE + 1)],
-        abs(fine[places]).max(),
-    )
+    sizes = np.abs(data[np.arange(-reach, reach)])
+    largest, begun = sizes.max(), (sizes > _LOW * sizes.max()).argmax() - reach
+    places = np.arange(max(begun - _QUIET, -reach) * _FINER, (begun + 2) * _FINER)
+    before = fine[places[:, None] - _FINER * np.arange(1, _BEFORE + 1)]
     # From one place to the next, those points change along a straight line.
     slope, places = np.diff(before, axis=0), places[:-1]
     parts = -np.vecdot(slope, before[:-1]).real / (power_of(slope).sum(axis=1) + 1e-300)
@@ -74,15 +76,16 @@ def _onset(data: Array, reach: int, quiet: float) -> float:
     if not len(empty):
         return 0.0
     last = empty[-1]
-    faint = (np.abs(fine[places[last] + _FINER * np.arange(2 * reach)]) > _BEGUN * largest).argmax()
+    faint = (
+        np.abs(fine[places[last] + _FINER * np.arange(_QUIET + 2)]) > _BEGUN * largest
+    ).argmax()
     return float((places[last] + parts[last]) / _FINER + faint)
 
 
 def _gain(fid: Fid, other: Array, step_time: float) -> float:
-    """How much lower the cost of the tissue's fit is with `other` data; 0 if that fit is poor."""
+    """How much lower the cost of the tissue's fit is with `other` data; no lower if it is poor."""
     both = [replace(fid, data=one - water_in(one, step_time, skip=3)) for one in (fid.data, other)]
     matched = match(both)
-    if matched.matches[1].unexplained > _GOOD_FIT:
-        return 0.0
     left = power_of(matched.fit.residual * matched.fit.blur).sum(axis=1) * matched.scales**2
-    return float((left[0] - left[1]) / (matched.variance * matched.scales**2).min())
+    gain = float((left[0] - left[1]) / (matched.variance * matched.scales**2).min())
+    return gain if matched.matches[1].unexplained < _GOOD_FIT else min(gain, 0)

@@ -21,6 +21,8 @@ _SIGNIFICANT, _LEAST_HEIGHT = 25.0, 0.012
 # The share of the first points' power that leaks into the quiet part as the FID fades in.
 _LEAK = 1e-3
 _MOST_SPIKES = 24
+# At an onset, the FID at these points after it is so much larger than at these before it.
+_ONSET_RISE, _AROUND = 5.0, np.outer([-1, 1], np.arange(4, 16))
 # A further point belongs to a spike if it explains this many times the power of an error.
 _STANDS_OUT = 5.0
 # In points: the order of the predictor, how far it looks, and how far a spike can ring.
@@ -37,7 +39,7 @@ def remove_spikes(stack: FidStack) -> Changes:
     changes = []
     for fid, hit in zip(stack.scans, _strongest(stack.data, *filters), strict=True):
         data, count = fid.data.copy() if hit else fid.data, 0
-        while hit and count < _MOST_SPIKES:
+        while hit and count < _MOST_SPIKES and not _is_onset(data, hit):
             near = slice(max(hit - _REACH, 0), hit + _REACH)
             places = np.arange(max(hit - _WIDEST, hit // 2), min(hit + _WIDEST + 1, fid.points))
             spike = _spike(data[near], places - near.start)
@@ -59,6 +61,12 @@ def remove_spikes(stack: FidStack) -> Changes:
     return changes
 
 
+def _is_onset(data: Array, hit: int) -> bool:
+    """Whether the signal begins there, after a delay or at the end of a FID that was rolled."""
+    before, after = np.median(np.abs(data.take(hit + _AROUND, mode="wrap")), axis=1)
+    return bool(after > _ONSET_RISE * before and np.abs(data[hit]) < _ONSET_RISE * after)
+
+
 def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[int]:
     """The point of each scan's strongest spike, or 0."""
     spectra = data * onset
@@ -74,6 +82,7 @@ def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[i
     blocks = power.reshape(len(data), -1, _BLOCK)
     # The noise of an apodized FID fades, and the first blocks are faded here.
     levels = 2.4 * np.sort(blocks, axis=-1)[:, :, _BLOCK // 4]  # In noise this is the median.
+    levels[:, :-1] = np.maximum(levels[:, :-1], levels[:, 1:])
     levels = np.maximum(levels, medians(levels[:, :16])[:, None])
     limits = np.maximum(_SIGNIFICANT * levels, (least[:, None] * (quiet.sum() / len(quiet))) ** 2)
     # A bad start rings on a little, and is mended elsewhere.
