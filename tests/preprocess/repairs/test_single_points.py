@@ -41,6 +41,16 @@ def test_a_filters_long_delay_is_no_spike_and_is_undone(clean, points):
     assert np.linalg.norm(spectrum.values - sound.values) < 0.01
 
 
+def test_a_water_scan_with_the_same_empty_points_loses_them_too():
+    def early(fid):
+        return replace(fid, data=np.r_[0, 0, 0, fid.data[:-3]])
+
+    fid = mc.simulation.paediatric(1, seed=3)[0].fid
+    profile, sound = mc.quantify([replace(early(fid), water=early(fid.water)), fid])
+    assert profile.status == "ok"
+    assert profile.concentrations["tCho"] == pytest.approx(sound.concentrations["tCho"], rel=0.02)
+
+
 def test_the_rise_of_the_echo_may_lie_at_the_end(clean):
     fid = replace(clean, data=np.r_[clean.data[:-12], clean.data[12:0:-1].conj()])
     assert START not in remove_phase_ramp(fid).quality

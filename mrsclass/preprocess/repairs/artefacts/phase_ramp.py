@@ -36,27 +36,45 @@ def remove_phase_ramp(stack: FidStack) -> Changes:
     turn back that leaves nothing before the onset is exact. A ramp that helps the fit stays.
     """
     step_time = stack.dwell_s * stack.scans[0].frequency_mhz
-    reach, changes = (
-        min(_REACH, stack.points // 4 - _BEFORE - _QUIET),
-        [Change()] * len(stack.scans),
-    )
-    if reach < _BEFORE:
-        return changes
-    end, first = power_of(stack.data[:, -reach - _BEFORE - _QUIET :]), np.abs(stack.data[:, :reach])
-    quiet = end[:, :_QUIET].mean(axis=1)
-    wrapped = end[:, -_BEFORE:].mean(axis=1) > _WRAPPED * quiet
-    for row in np.flatnonzero(wrapped | (first[:, 0] < _LOW * first.max(axis=1))).tolist():
+    changes = [Change()] * len(stack.scans)
+    for row, (onset, wrapped) in _onsets(stack.data).items():
         fid = stack.scans[row]
-        onset = _onset(fid.data, reach, quiet[row])
         if abs(onset) * step_time < _LEAST:
             continue
-        data = ifft(fft(fid.data) * np.exp(2j * np.pi * onset * fftfreq(fid.points)))
-        if _gain(fid, data, step_time) > (
-            -_ALLOWED if wrapped[row] and abs(onset) > 1 else _NEEDED
-        ):
+        data = _turned_back(fid.data, onset)
+        if _gain(fid, data, step_time) > (-_ALLOWED if wrapped and abs(onset) > 1 else _NEEDED):
             found = {"repaired_start_deg_per_ppm": -360 * onset * step_time}
-            changes[row] = Change(data=data, found=found, quality={**fid.quality, **found})
+            waters = {
+                name: _moved_too(water, onset * fid.dwell_s) for name, water in fid.waters.items()
+            }
+            changes[row] = Change(
+                data=data, found=found, quality={**fid.quality, **found}, **waters
+            )
     return changes
+
+
+def _moved_too(water: Fid, onset_s: float) -> Fid:
+    """A water scan has the same fault if it begins within a point of its scan."""
+    onset, _ = _onsets(water.data.reshape(-1, water.points)[:1]).get(0, (0, False))
+    if not onset or abs(onset - onset_s / water.dwell_s) > 1:
+        return water
+    return replace(water, data=_turned_back(water.data, onset))
+
+
+def _turned_back(data: Array, onset: float) -> Array:
+    return ifft(fft(data) * np.exp(2j * np.pi * onset * fftfreq(data.shape[-1])))
+
+
+def _onsets(data: Array) -> dict[int, tuple[float, bool]]:
+    """Of the FIDs that begin faintly or have signal at their end, and whether they have that."""
+    reach = min(_REACH, data.shape[1] // 4 - _BEFORE - _QUIET)
+    if reach < _BEFORE:
+        return {}
+    end, first = power_of(data[:, -reach - _BEFORE - _QUIET :]), np.abs(data[:, :reach])
+    quiet = end[:, :_QUIET].mean(axis=1)
+    wrapped = end[:, -_BEFORE:].mean(axis=1) > _WRAPPED * quiet
+    rows = np.flatnonzero(wrapped | (first[:, 0] < _LOW * first.max(axis=1))).tolist()
+    return {row: (_onset(data[row], reach, quiet[row]), wrapped[row]) for row in rows}
 
 
 def _onset(data: Array, reach: int, quiet: float) -> float:
