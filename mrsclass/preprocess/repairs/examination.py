@@ -104,8 +104,8 @@ def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
     suspect = symptom > 1 and np.abs(scan.wet).max() < _LARGEST * scan.scale
     if suspect and (symptom > GRAVE or not is_sound(scan)):
         found, upright = diagnose(scan, foreign=foreign)
-    rephased = bool(found.repair and found.repair.sizes.keys() & {"start_deg_per_ppm", "eddy_rad"})
-    if upright is not None and (doubt := verdict(scan.fid, upright, rephased=rephased)):
+    repairs = found.repair.sizes if found.repair else {}
+    if upright is not None and (doubt := verdict(scan.fid, upright, repairs=repairs)):
         return replace(found, repair=None, doubts=(doubt,))
     if not found.doubts and _unconfirmed(found.match, scan.fid, scan.wet):
         return replace(found, doubts=(Reason("quality.unconfirmed_peak"),))

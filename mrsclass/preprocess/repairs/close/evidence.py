@@ -14,6 +14,14 @@ USUAL_SCALE = 0.65
 _KIND_WEIGHT, _HUMP_WEIGHT = 2.0, 4.0
 
 
+class Weighed(NamedTuple):
+    """The faults beside humps that suit the scan, those humps' factors, and beside usual humps."""
+
+    average: Average
+    scales: Array
+    usual: Average
+
+
 class Evidence(NamedTuple):
     """One scan as real values with noise of unit SD.
 
@@ -34,8 +42,8 @@ class Evidence(NamedTuple):
     humps: Array
     kinds: Array
 
-    def weighed(self, fixed: Array) -> tuple[Average, Array]:
-        """The faults beside further rows of unit SD, and the factors on the humps that suit best.
+    def weighed(self, fixed: Array) -> Weighed:
+        """The faults beside further rows of unit SD.
 
         Each kind's variance takes one step of MacKay's (1992) update, and any one hump may grow
         further, so that a signal that the dictionary lacks does not mislead.
@@ -47,7 +55,7 @@ class Evidence(NamedTuple):
         levels = (levels / (np.bincount(self.kinds, known) + _KIND_WEIGHT))[self.kinds]
         alone = (found / levels + _HUMP_WEIGHT) / (known + _HUMP_WEIGHT)
         scales = USUAL_SCALE * np.sqrt(levels * np.maximum(alone, 1))[:, None]
-        return self._average(scales * self.humps, rest), scales
+        return Weighed(self._average(scales * self.humps, rest), scales, first)
 
     def _average(self, humps: Array, rest: Array) -> Average:
         whitener = inverse_root(humps.T @ humps + rest)

@@ -12,8 +12,8 @@ import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.preprocess.repairs.artefacts.echoes import LEAST_ECHO, Echo
-from mrsclass.preprocess.repairs.close.average import Average
 from mrsclass.preprocess.repairs.close.early_echo import early_echo, seen_later
+from mrsclass.preprocess.repairs.close.evidence import Weighed
 from mrsclass.preprocess.repairs.close.prior import BAD, EDDY, FAT, START, Belief
 from mrsclass.preprocess.repairs.close.rows import Rows, Undone
 from mrsclass.preprocess.repairs.suspect import Suspect
@@ -54,17 +54,18 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known:
     rows, echoes = Rows(scan, dry, undone, water), undone.echoes
     seen, points = rows.seen, rows.points
 
-    def beside(echoes: tuple[Echo, ...]) -> tuple[Average, Array, Array, Array]:
+    def beside(echoes: tuple[Echo, ...]) -> tuple[Weighed, Array, Array]:
         echo, unsure = seen_later(echoes, scan, dry, undone.unknowns, points)
         evidence = rows.evidence(echo, known + bool(echoes))
-        return *evidence.weighed(np.vstack([rows.usual, seen(unsure)])), echo, unsure
+        return evidence.weighed(np.vstack([rows.usual, seen(unsure)])), echo, unsure
 
-    average, scales, echo, unsure = beside(echoes)
+    (average, scales, usual), echo, unsure = beside(echoes)
+    # Humps that suit the scan would have grown to hide an echo.
     least = LEAST_ECHO * np.linalg.norm(rows.model) / rows.noise_sd
-    if new := early_echo(average, points, scan.step_time, least):
+    if new := early_echo(usual, points, scan.step_time, least):
         more = (*echoes, new._replace(size=new.size * rows.noise_sd))
-        if (trial := beside(more))[0].cost + _ECHO_PRICE < average.cost:
-            (average, scales, echo, unsure), echoes = trial, more
+        if (trial := beside(more))[0].average.cost + _ECHO_PRICE < average.cost:
+            ((average, scales, _), echo, unsure), echoes = trial, more
 
     late, eddy, gap = Belief.of(average.odds)
     # What a filter does to every scan stays, unless those points are mended anyway.

@@ -3,6 +3,7 @@
 Evidence is twice the logarithm of the odds that it has.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +33,8 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans
 
 # The log prior odds of fat, and of a split with the chance gain of its three parameters.
 _FAT_ODDS, _SPLIT_ODDS = -0.55, -4.0
-# Fat can pass for a late start or eddy currents, whose repair then hides this much evidence of it.
-_AFTER_REPHASING = 2.5
+# Added to the evidence after a repair. Fat can pass for a wrong phase, and an echo's rest for fat.
+_AFTER = {"start_deg_per_ppm": 2.5, "eddy_rad": 2.5, "echo": -4.0}
 # A good fit has no more misfit than this. Where the best has more, all evidence is weaker.
 _GOOD_FIT = 1.45
 # A split that changes the unit vector less, at the best phase and shift, is a poor shim.
@@ -53,13 +54,17 @@ class Evidence(NamedTuple):
     apart_ppm: float
 
 
-def verdict(fid: Fid, upright: Array, *, fat: bool = True, rephased: bool = False) -> Reason | None:
+def verdict(
+    fid: Fid, upright: Array, *, fat: bool = True, repairs: Iterable[str] = ()
+) -> Reason | None:
     """The doubt about a scan, if any, whose FID is `upright`, without water and mended.
 
-    Without `fat`, only movement counts. Undoing a start or eddy currents makes it `rephased`.
+    Without `fat`, only movement counts. `repairs` names the faults that were undone.
     """
     found = evidence(fid, upright)
-    fat = fat and found.fat + _AFTER_REPHASING * rephased > 0
+    fat = (
+        fat and found.fat + max((_AFTER[name] for name in repairs if name in _AFTER), default=0) > 0
+    )
     if found.motion > 0 and (found.moved or not fat):
         return Reason("quality.motion", apart_ppm=found.apart_ppm)
     return Reason("quality.outside_fat") if fat else None
