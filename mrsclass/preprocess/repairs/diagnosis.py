@@ -152,6 +152,7 @@ def _decided(
     covered = mending.covered
     if mending.last.error() > _MOST_ERROR:
         doubts = (Reason("quality.echo"),) * (covered > _MUCH_COVERED)
+        final = replace(final, unexplained=plain.unexplained)  # It is delivered as it is.
         return Examination(final, doubts=doubts, uncertain=True), data
     # With no fault to blame, the scan was phased wrongly or its water removed wrongly.
     bent = distance(data, turned(scan.fid, final.phase_deg, final.shift_ppm), step_time)

@@ -21,8 +21,8 @@ from mrsclass.preprocess.repairs.vector import effects_on
 
 # Twice the log odds against one more echo, given where it was sought.
 _ECHO_PRICE = 14.0
-# In 1/ppm. A smaller start is the scanner's own, all the more if another fault has the symptoms.
-_LEAST_START, _LEAST_START_BESIDE = 0.025, 0.05
+# In 1/ppm. A smaller start may be the scanner's own, which a sound scan keeps.
+_LEAST_START = 0.042
 
 
 class CloseFit(NamedTuple):
@@ -77,8 +77,7 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known:
     moves = seen(rows.own) @ average.pulled * rows.own_sds
     unknowns = np.maximum(np.append(undone.unknowns[:-2] + moves, sizes[FAT]), rows.lowest)
 
-    least = _LEAST_START_BESIDE if known or echoes or eddy or gap else _LEAST_START
-    start = sizes[START] * (late and abs(sizes[START]) > least)
+    start = sizes[START] * (late and abs(sizes[START]) > _LEAST_START)
 
     effects = effects_on(dry - baseline - echo, points, scan.step_time)
     of_faults = rows.faults.view(float) @ effects

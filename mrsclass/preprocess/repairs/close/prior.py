@@ -18,7 +18,7 @@ _FAT_SDS, _FAT_PRICE = np.array([1.0, 0.08]), 6.0
 # There are no eddy currents, or they die away, or they swing as they do so.
 _DYING = [0.15, 0.4, 0.4, 0.4, 0.4]
 _EDDY_SDS = np.array([[0] * DRIFTS, [*_DYING, *0 * BUMPS], [*_DYING, *[0.3] * len(BUMPS)]])
-_EDDY_PRICES = np.array([0, -1.0, 4.0])
+_EDDY_PRICES = np.array([0, -1.2, 3.0])
 # Of a receiver's slow recovery, of one bad point after the first, and of each further one.
 _RECOVERY_PRICE, _GAP_PRICE, POINT_PRICE = 0.0, 2.0, 2.0
 # A scan is looked at because of its symptoms, so one fault is likely. A second costs this more.
