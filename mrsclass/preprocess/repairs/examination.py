@@ -14,7 +14,7 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.removal import (
     removable_fat,
     resembles_brain,
 )
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import hides_singlets, screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.diagnosis import (
     LEAST_CHANGE,
@@ -107,6 +107,8 @@ def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
     repairs = found.repair.sizes if found.repair else {}
     if upright is not None and (doubt := verdict(scan.fid, upright, repairs=repairs)):
         return replace(found, repair=None, doubts=(doubt,))
+    if not (found.doubts or found.repair) and hides_singlets(scan.matched, scan.row):
+        return replace(found, doubts=(_FAT,))
     if not found.doubts and _unconfirmed(found.match, scan.fid, scan.wet):
         return replace(found, doubts=(Reason("quality.unconfirmed_peak"),))
     return found

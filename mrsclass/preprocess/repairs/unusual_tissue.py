@@ -61,7 +61,8 @@ def unusual_tissue(scan: Phased) -> Examination | None:
         return None
 
     abscess = second.acids > _LEAST and found.creatine + found.choline + found.naa < _LEAST
-    if not (abscess or second.drugs > _LARGE):
+    # A drug's multiplets are unlike any fault only if the echo time fixes their form.
+    if not (abscess or (second.drugs > _LARGE and scan.fid.te_ms)):
         if _is_echo(second, scan.fid.frequency_mhz):
             return None
         if doubt := _fat_or_copy(second, scan, lean):
@@ -98,9 +99,11 @@ def _fat_or_copy(second: SecondMatch, scan: Phased, lean: Fid) -> Reason | None:
     off = abs(ppm - _METHYLENE_PPM) / _FAT_REACH_PPM
     in_reach = off < 1 and second.drugs < _energy(second.banded) / 2
     towering = second.new > _TOWERING
-    if in_reach and found.naa > _NAA_OF_BRAIN and (towering or late < _BROAD):
+    brain = found.naa > _NAA_OF_BRAIN
+    if in_reach and brain and (towering or late < _BROAD):
         return Reason("quality.outside_fat")
-    fat = bool(in_reach and (towering or late < _SHARP or off < 0.5))
+    # Brain with fat left on it would pass for a tumour, so there no line near the lipids is spared.
+    fat = bool(in_reach and (towering or late < _SHARP or off < 0.5)) or (brain and off < 1.5)
     copy = second.new < _MOST_OF_COPY or scan.match.unexplained < _GOOD_FIT
     place = found.phase_deg, found.shift_ppm
     if (fat or copy) and (doubt := verdict(scan.fid, turned(scan.fid, *place), fat=fat)):

@@ -141,6 +141,13 @@ def test_healthy_brain_under_fat_is_repaired_or_not_ok(height, phase_deg):
         assert codes(spectrum) == ["quality.outside_fat"]
 
 
+@pytest.mark.parametrize("width_hz", [6, 14])
+def test_brain_is_not_overlooked_beside_fat_that_towers_over_it(width_hz):
+    fat = {1.27: 0.6, 1.33: 0.4, 0.9: 0.14, 1.6: 0.09, 2.04: 0.1, 2.25: 0.09, 2.75: 0.01}
+    fid = with_lines(scan("normal"), fat, 120, width_hz=width_hz, phase_deg=200)
+    assert codes(mc.process(fid)) == ["quality.outside_fat"]
+
+
 @pytest.mark.parametrize("ppm", [0.1, -0.15])
 def test_split_lines_are_put_down_to_movement(ppm):
     (reason,) = mc.process(spoil(scan("normal"), "motion", ppm)).reasons

@@ -8,11 +8,12 @@ from mrsclass.core import Array, Fid
 from mrsclass.preprocess.fourier import phasor
 from mrsclass.preprocess.phasing.match import Matched
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, WIDTHS
+from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import probabilities
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SHARE, split_model
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import tempered
-from mrsclass.signal_model.line_shapes import voigt_width
+from mrsclass.signal_model.line_shapes import voigt, voigt_width
 
 # Together these pass about one sound scan in twenty.
 LIMITS = {
@@ -22,6 +23,11 @@ LIMITS = {
     "broad lipid": 0.165,
     "towering lipid": 2.4e5,
 }
+# Lipid's share of the energy, that energy over the noise at an SNR of about 250, and the share
+# that a fit leaves near choline if it has overlooked something.
+_MOSTLY_LIPID, _TOWERING, _LEFT = 0.8, 5e5, 0.04
+# Where creatine and choline may lie beside such lipid, and how far over the noise they show.
+_SINGLETS_PPM, _VISIBLE, _LEAST_NOISE = np.linspace(2.9, 3.5, 31), 5.0, 1e-8
 _APART_PPM = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2, 0.24]).reshape(-1, 1)
 
 
@@ -48,8 +54,24 @@ def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
         "copy of every line": _copied(matched),
         "broad lipid": voigt_width(lorentzian, gaussian_squared**0.5),
         # The phasing follows such lipid, and can overlook a whole brain beside it.
-        "towering lipid": [one.low_ppm > 0.8 for one in matched.matches] / (matched.noise + 1e-30),
+        "towering lipid": [one.low_ppm > _MOSTLY_LIPID for one in matched.matches]
+        / (matched.noise + 1e-30),
     }
+
+
+def hides_singlets(matched: Matched, row: int) -> bool:
+    """Whether lipid is taller than a lesion's, and the fit has overlooked lines near choline.
+
+    No model of such fat is exact enough for the brain beside it to count in a likelihood.
+    """
+    band, noise, found = matched.dictionary.band, matched.noise[row], matched.matches[row]
+    if found.low_ppm < _MOSTLY_LIPID or noise > 1 / _TOWERING or found.unexplained_singlets < _LEFT:
+        return False
+    late = ramp(band.time, 1.5, 5) * voigt(band.time, lorentzian=0.04)
+    waves = phasor(2 * np.pi * np.outer(_SINGLETS_PPM - band.ppm[0], band.time))
+    lines = np.abs(waves @ ((matched.fit.whole[row] + matched.fit.residual[row]) * late))
+    noise_sd = max(noise, _LEAST_NOISE) ** 0.5 * np.linalg.norm(late * band.gain)
+    return bool(lines.max() > _VISIBLE * noise_sd)
 
 
 def _copied(matched: Matched) -> Array:

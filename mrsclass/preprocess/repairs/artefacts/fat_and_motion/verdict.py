@@ -11,7 +11,6 @@ import numpy as np
 from mrsclass.core import Array, Fid, Reason
 from mrsclass.preprocess.noise import early_noise_sds
 from mrsclass.preprocess.phasing.dictionary import dictionary_of
-from mrsclass.preprocess.phasing.match import LIPIDS_BELOW_PPM
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import (
     NOISE_MISFIT,
     Probabilities,
@@ -41,8 +40,6 @@ _GOOD_FIT = 1.45
 _LEAST_CHANGE = 0.12
 # One that explains less of the misfit stands in for some other signal.
 _OF_MISFIT = 0.4
-# Lipid this tall is more than a lesion gives. Any more misfit than this beside it may be a brain.
-_OVER_NOISE, _OVER_REST, _LEFT_BY_LIPID = 1500.0, 10.0, 1.1
 
 
 class Evidence(NamedTuple):
@@ -96,17 +93,8 @@ def _weighed(model: SplitModel, scan: Scans, rivals: Rivals) -> Evidence:
     motion = split - np.logaddexp(sound, split + small)
     single = found.misfit[SINGLE].min()
     motion[single - found.misfit[SPLIT] < _OF_MISFIT * (single - NOISE_MISFIT)] = -np.inf
-    if single > _LEFT_BY_LIPID and _towers(model, scan):
-        fat = max(fat, sound + 1)
     apart_ppm = abs(rivals.values[SPLIT][motion.argmax(), APART])
     return Evidence(2 * float(fat - sound), 2 * float(motion.max()), split.max() > fat, apart_ppm)
-
-
-def _towers(model: SplitModel, scan: Scans) -> bool:
-    spectrum = np.abs(np.fft.fft(scan.data[0]))
-    rest = spectrum[model.ppm > 2.5].max(initial=0) * _OVER_REST
-    noise = np.sqrt(scan.noise[0] * len(spectrum)) * _OVER_NOISE
-    return bool(spectrum[model.ppm < LIPIDS_BELOW_PPM].max(initial=0) > max(rest, noise))
 
 
 def _change_by_split(model: SplitModel, rivals: Rivals) -> Array:
