@@ -29,8 +29,8 @@ from mrsclass.preprocess.repairs.outcome import Examination
 _ASSUMED_TE_MS = 30.0
 _USUAL_WIDTH_PPM = 0.06
 _LONGEST_S = 1.1
-# With more of the signal under an echo, a main metabolite is often a quarter off.
-_MAX_COVERED = 0.08
+# With more of its signal under an echo, a metabolite is often a quarter off.
+_MAX_COVERED = 0.2
 _MAX_MISFIT = 0.2
 # A line has faded after this many times 1/width. A shorter fit has too few points for its noise.
 _LASTING_CYCLES, _SHORTEST_PER_PPM = 1.5, 24.0

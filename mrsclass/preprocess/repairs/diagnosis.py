@@ -29,8 +29,8 @@ LEAST_CHANGE = 0.12
 _LEAST_CHANGE_AT_FIRST = 0.06
 # A repair is made up to this expected error, and trusted if its reading wins by this cost.
 _MOST_ERROR, _LEAST_MARGIN = 0.19, 2.0
-# That error is put down to echoes if they lay over this share of the metabolites' signal.
-_MUCH_COVERED = 0.3
+# That error is put down to echoes if they lay over this share of a metabolite's signal.
+_MUCH_COVERED = 0.5
 # No other reading can beat a fit of phasing that leaves less than this share, noise included.
 _NEARLY_EXACT = 0.008
 # Two fits agree within these.

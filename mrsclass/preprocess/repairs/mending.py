@@ -36,8 +36,10 @@ from mrsclass.signal_model import Estimate
 _SKIPPED = 0.35
 # A look that changes the start and the drift by less is the last.
 _SAME_START, _SAME_DRIFT_RAD = 0.011, 0.3
-# An echo over less of the metabolites' signal has not misled their fit, and is no beat of theirs.
-LEAST_COVERED = 0.002
+# An echo over less of any of these metabolites has not misled their fit, and is no beat of theirs.
+# They have faded by this time, in 1/ppm.
+LEAST_COVERED, _LIFETIME = 0.005, 40.0
+_MAIN = ("NAA", "choline", "creatine", "inositol", "glutamate", "lactate")
 # An echo is fitted, which spares the signal under it, unless it comes later or fits worse.
 _LATEST, _MOST_MISFIT = 24.0, 0.2
 # Bad points are named if they moved the unit vector this far.
@@ -58,7 +60,7 @@ class Mending:
     last
         The last close look.
     covered
-        The share of the metabolites' signal that lay under echoes.
+        The largest share of a main metabolite's signal that lay under echoes.
     """
 
     water: Array
@@ -115,10 +117,11 @@ class Mending:
     def _covered(self) -> float:
         if not self._echoes.any():
             return 0.0
-        dictionary, unknowns = self._scan.dictionary, self._unknowns.copy()
-        unknowns[: self._count] *= ~(dictionary.among("lipid") | dictionary.among("macromolecules"))
-        model = synthesise(dictionary, unknowns[None], len(self._echoes))[0]
-        return covered_share(self.correction.upright(self._echoes), model, self._scan.step_time)
+        dictionary, unknowns = self._scan.dictionary, np.tile(self._unknowns, (len(_MAIN), 1))
+        unknowns[:, : self._count] *= [dictionary.among(kind) for kind in _MAIN]
+        points = min(len(self._echoes), round(_LIFETIME / self._scan.step_time))
+        echoes = self.correction.upright(self._echoes)[:points]
+        return covered_share(echoes, synthesise(dictionary, unknowns, points), self._scan.step_time)
 
     def _adopt(self, unknowns: Array, hypothesis: Array) -> None:
         """Move the phase, shift, start and drift of a `FaultFit` from its model to the data."""

@@ -37,7 +37,7 @@ class Examination(PhaseFinding):
     disputed
         Whether another reading of its faults, with another phase or shift, is about as likely.
     covered
-        The share of the tissue's signal that lay under the echoes that `repair` takes out.
+        The largest share of a main metabolite's signal under the echoes that `repair` takes out.
     """
 
     match: TissueMatch

@@ -21,6 +21,8 @@ _SIGNIFICANT, _RISE = 8.0, 3.0
 _BEAT, _BEAT_FRAMES = 0.3, 7
 _EDGE = 1.5
 _MOST_ECHOES = 4
+# A main signal has this share of the energy.
+_MAIN = 0.04
 # Any envelope is nearly a sum of Hermite functions: their widths over its own, and their SDs.
 _ENVELOPE = {
     0.3: [0.1],
@@ -105,14 +107,17 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
     return echoes[np.linalg.norm(echoes, axis=1) > LEAST_ECHO * np.linalg.norm(model)]
 
 
-def covered_share(echoes: Array, model: Array, step_time: float) -> float:
-    """The share of the model's narrow signals that lay under these echoes.
+def covered_share(echoes: Array, signals: Array, step_time: float) -> float:
+    """The largest share of any main one of `signals`, (signals, points), under these echoes.
 
     There the FID is then as the model has it, more than as it was measured.
     """
-    narrow = model * -np.expm1(-((np.arange(len(model)) * step_time) ** 2))
-    over, under = smoothed(power_of(to_cells(np.array([echoes, narrow]), _frame(step_time))))
-    return float((under * over / (over + under + 1e-30)).sum() / (under.sum() + 1e-30))
+    energies = power_of(signals).sum(axis=1)
+    later = -np.expm1(-((np.arange(len(echoes)) * step_time) ** 2))
+    series = np.vstack([echoes, signals[energies >= _MAIN * energies.sum()] * later])
+    over, under = np.split(smoothed(power_of(to_cells(series, _frame(step_time)))), [1])
+    hidden = (under * over / (over + under + 1e-30)).sum(axis=(1, 2))
+    return float((hidden / (under.sum(axis=(1, 2)) + 1e-30)).max())
 
 
 def _frame(step_time: float) -> int:

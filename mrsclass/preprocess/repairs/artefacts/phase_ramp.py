@@ -1,6 +1,7 @@
 """Undoing a first-order phase that a program put on the spectrum, which loses no point."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.fft import fft, fftfreq, ifft
@@ -44,7 +45,7 @@ def remove_phase_ramp(stack: FidStack) -> Changes:
         data = _turned_back(fid.data, onset)
         if _gain(fid, data, step_time) > (-_ALLOWED if wrapped and abs(onset) > 1 else _NEEDED):
             found = {"repaired_start_deg_per_ppm": -360 * onset * step_time}
-            waters = {
+            waters: dict[str, Any] = {
                 name: _moved_too(water, onset * fid.dwell_s) for name, water in fid.waters.items()
             }
             changes[row] = Change(
