@@ -103,7 +103,7 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
         tops *= free
     if not parts:
         return np.zeros((0, len(residual)), complex)
-    echoes = from_cells(cells * np.maximum(1 - 1 / ratio, 0) * parts, len(residual)) * noise_sd
+    echoes = from_cells(cells * (1 - 1 / ratio.clip(1)) * parts, len(residual)) * noise_sd
     return echoes[np.linalg.norm(echoes, axis=1) > LEAST_ECHO * np.linalg.norm(model)]
 
 

@@ -53,7 +53,8 @@ def remove_spikes(stack: FidStack) -> Changes:
             changes.append(Change())
             continue
         onset, _, inside = filters
-        size = float(np.abs(fft(fid.data - data)).max() / np.abs(fft(data * onset)[inside]).max())
+        height = np.abs(fft(fid.data - data)).max()
+        size = float(height / (np.abs(fft(data * onset)[inside]).max() + 1e-9 * height + 1e-300))
         found = {"spikes": count, "repaired_spike": size}
         changes.append(
             Change(data=data, found=found, quality={**fid.quality, "repaired_spike": size})
@@ -69,11 +70,9 @@ def _is_onset(data: Array, hit: int) -> bool:
 
 def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[int]:
     """The point of each scan's strongest spike, or 0."""
-    spectra = data * onset
-    spectra = fft(
-        (spectra / (np.abs(data[:, :64]).max(axis=1, keepdims=True) + 1e-300)).astype(np.complex64),
-        norm="ortho",
-    )
+    sizes = np.abs(data)
+    first = np.maximum(sizes[:, :64].max(axis=1), 1e-6 * sizes.max(axis=1))[:, None] + 1e-300
+    spectra = fft((data * onset / first).astype(np.complex64), norm="ortho")
     whole = data.shape[1] // _BLOCK * _BLOCK
     if not (whole and inside.any()):
         return [0] * len(data)
@@ -105,7 +104,7 @@ def _filters(points: int, step_time: float) -> tuple[Array, Array, Array]:
 
 def _spike(data: Array, places: Array) -> Array:
     """The fewest errors at `places` without which the data suit a linear predictor."""
-    scale = np.abs(data).max()
+    scale = np.abs(data).max() + 1e-300
     weights, errors, noise = _predictor(data / scale, places)
     impulses = np.arange(len(data)) == places[:, None]
     units = sliding_window_view(impulses, len(weights), axis=1) @ weights
@@ -116,7 +115,7 @@ def _spike(data: Array, places: Array) -> Array:
         lengths = power_of(free).sum(axis=1) + 1e-12
         gains = power_of(free.conj() @ left) / lengths * ~taken
         best = gains.argmax()
-        level = max(noise, (power_of(left).sum() - gains[best]) / len(left))
+        level = max(noise, (power_of(left).sum() - gains[best]) / max(len(left), 1))
         if taken.any() and gains[best] < _STANDS_OUT * level:
             break
         unit, taken[best] = free[best] / lengths[best] ** 0.5, True
