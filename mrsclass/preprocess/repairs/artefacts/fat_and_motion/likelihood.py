@@ -26,8 +26,9 @@ _FAT_SDS, _FAT_SHARES = np.array([0.85, 2.8, 10, 0.45, 0.4, 0.15], "f").reshape(
 # How often fat looks just like own lipid. Beside other fat some of that may be fat too, which
 # multiplies the change by this much per amount.
 _ALIKE, _SUSPECT = 0.03, 3.3
-# Fat matters from about this change of the unit vector.
-_LEAST_CHANGE = 0.2
+# Fat matters from about this change of the unit vector, which `_SUSPECT` lowers. Macromolecules
+# count as a little lipid, so even in brain it comes to about 0.2.
+_LEAST_CHANGE = 0.28
 # What a perfect fit leaves.
 NOISE_MISFIT = 0.8
 # A line that no basis has: its prior odds, and the share of the misfit that it must explain.
