@@ -85,7 +85,7 @@ def extent_of(peaks: Peaks) -> Extent:
     # The scalp rings into healthy brain as much as into a lesion.
     elsewhere = peaks.lipid[inside & ~lesion]
     ringing = np.quantile(elsewhere, 0.5) if len(elsewhere) else np.inf
-    return Extent(inside, doubts, lesion & ~fatty & (peaks.lipid > 3 * ringing))
+    return Extent(inside, doubts, lesion & ~fatty & (peaks.lipid > 2 * ringing))
 
 
 def _tissue(peaks: Peaks, tallest: Array) -> tuple[Array, Array]:
