@@ -94,11 +94,11 @@ def _onset(data: Array, reach: int, quiet: float) -> float:
     empty = np.flatnonzero((powers < most) & (np.abs(parts - 0.5) < 0.6))
     if not len(empty):
         return 0.0
-    last = empty[-1]
-    faint = (
-        np.abs(fine[places[last] + _FINER * np.arange(_QUIET + 2)]) > _BEGUN * largest
-    ).argmax()
-    return float((places[last] + parts[last]) / _FINER + faint)
+    place, part = places[empty[-1]], parts[empty[-1]]
+    for faint in (0, 1):
+        if abs(fine[place + _FINER * faint]) > _BEGUN * largest:
+            return float((place + part) / _FINER + faint)
+    return float(begun)  # A filter rings ahead of the onset, which is then known only to a point.
 
 
 def _gain(fid: Fid, other: Array, step_time: float) -> float:
