@@ -25,7 +25,7 @@ class WithWater(PhaseFinding):
 
 @dataclass(frozen=True)
 class Unrepaired(Finding):
-    """The scan as it was before a repair, phased as well as it can be."""
+    """The scan as it was before its first repair."""
 
     fid: Fid
 

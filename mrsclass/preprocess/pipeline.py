@@ -13,6 +13,7 @@ from mrsclass.preprocess.registry import STEPS, Stage
 from mrsclass.preprocess.steps.adjustment import Override
 
 _SCANS_AT_ONCE = 128
+_NOT_FOR_UNREPAIRED = ("remove_phase_ramp", "repair", "adjust", "assess")
 
 # Products of the data must stay within the range of floating point.
 _SMALLEST, _LARGEST = 1e-45, 1e45
@@ -29,7 +30,11 @@ class Prepared(NamedTuple):
         """The spectrum that a repaired scan would have given as it was; None if it is sound."""
         if self.fid is None or (before := self.fid.finding(Unrepaired)) is None:
             return None
-        (spectrum,) = _applied(self.spectrum.history[len(self.fid.history) :], [before.fid])
+        since = self.fid.history[len(before.fid.history) :]
+        steps = [step for step in since if step.name not in _NOT_FOR_UNREPAIRED]
+        (spectrum,) = _applied(
+            [*steps, *self.spectrum.history[len(self.fid.history) :]], [before.fid]
+        )
         return spectrum if isinstance(spectrum, Spectrum) else None
 
 

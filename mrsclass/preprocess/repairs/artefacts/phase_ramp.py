@@ -7,6 +7,7 @@ import numpy as np
 from numpy.fft import fft, fftfreq, ifft
 
 from mrsclass.core import Array, Fid
+from mrsclass.preprocess.findings import Unrepaired
 from mrsclass.preprocess.phasing.match import match
 from mrsclass.preprocess.registry import Changes, step
 from mrsclass.preprocess.repairs.artefacts.timing import water_in
@@ -48,8 +49,9 @@ def remove_phase_ramp(stack: FidStack) -> Changes:
             waters: dict[str, Any] = {
                 name: _moved_too(water, onset * fid.dwell_s) for name, water in fid.waters.items()
             }
+            quality, findings = {**fid.quality, **found}, [Unrepaired(fid)]
             changes[row] = Change(
-                data=data, found=found, quality={**fid.quality, **found}, **waters
+                data=data, found=found, quality=quality, findings=findings, **waters
             )
     return changes
 
