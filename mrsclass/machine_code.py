@@ -4,19 +4,19 @@ Importing numba takes longer than converting a scan. So a loop's machine code is
 which llvmlite, numba's own back end, loads in a tenth of that time.
 
 A loop takes C-contiguous arrays and numbers, and writes its results into arrays that it is given.
-It cannot allocate or raise, and no index is checked. It may call the subroutines of its own file,
-whose sums may be taken in any order. ``loop.__wrapped__`` is the same in plain Python.
+It cannot allocate or raise, and no index is checked. It may call subroutines, and its sums may be
+taken in any order. ``loop.__wrapped__`` is the same in plain Python.
 """
 
 import ctypes
 import hashlib
 import math
 import os
-import struct
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, wraps
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -26,19 +26,24 @@ from mrsclass.core import Array
 
 _Arguments = ParamSpec("_Arguments")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-# The data type and the number of dimensions of each argument.
-_Kinds = tuple[tuple[np.dtype, int], ...]
+# Of each argument.
+_Kinds = tuple[tuple[np.dtype, int, bool], ...]
+_kind_of = attrgetter("dtype", "ndim", "flags.c_contiguous")
 
 _OPTIONS = {"error_model": "numpy", "forceinline": True, "fastmath": {"reassoc", "contract", "nsz"}}
 _CACHE_LINE = 64
+# In words: where NumPy's C interface has an array's data and shape, after Python's own header.
+_DATA = object.__basicsize__ // ctypes.sizeof(ctypes.c_void_p)
+_SHAPE = _DATA + 2
 
-_unregistered: list[Callable[..., Any]] = []
+_subroutines: list[Callable[..., Any]] = []
+_registered: set[Callable[..., Any]] = set()
 _one_at_a_time = threading.Lock()
 
 
 def subroutine(function: _Function) -> _Function:
     """Let loops call `function`."""
-    _unregistered.append(function)
+    _subroutines.append(function)
     return function
 
 
@@ -50,33 +55,22 @@ def machine_code(loop: Callable[_Arguments, None]) -> Callable[_Arguments, None]
 
     @wraps(loop)
     def run(*arguments: Any) -> None:
-        arrays = list(map(np.asarray, arguments))
-        kinds = tuple([(array.dtype, array.ndim) for array in arrays])
-        if kinds not in loaded:
-            with _one_at_a_time:
-                loaded[kinds] = loaded.get(kinds) or _loaded(_code(loop, kinds))
-        words: list[int] = []
-        for array in arrays:
-            if not array.flags.c_contiguous:
+        arrays = [*map(np.asarray, arguments)]
+        if (entry := loaded.get(kinds := (*map(_kind_of, arrays),))) is None:
+            if not all(contiguous for *_, contiguous in kinds):
                 raise ValueError(f"{loop.__name__} takes only C-contiguous arrays")
-            words += _address(array), *array.shape
-        loaded[kinds](struct.pack(f"{len(words)}N", *words))
+            with _one_at_a_time:
+                entry = loaded[kinds] = loaded.get(kinds) or _loaded(_code(loop, kinds), len(kinds))
+        entry(*arrays)
 
     return run  # type: ignore[return-value]
 
 
 def aligned(*shape: int, dtype: type = float) -> Array:
     """An empty array that starts a cache line. Loops over it are a third faster."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory, -_address(memory) % _CACHE_LINE)
-
-
-def _address(array: Array) -> int:
-    try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
-    except (TypeError, ValueError):  # It is read-only or empty. This way takes thrice as long.
-        return int(array.ctypes.data)
+    memory: Array = np.empty(math.prod(shape) + _CACHE_LINE, dtype)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # type: ignore[arg-type]
+    return np.ndarray(shape, dtype, memory, -address % _CACHE_LINE)
 
 
 def _code(loop: Callable[..., None], kinds: _Kinds) -> bytes:
@@ -84,7 +78,7 @@ def _code(loop: Callable[..., None], kinds: _Kinds) -> bytes:
     import llvmlite
 
     source = Path(loop.__code__.co_filename)
-    made_of = (source.read_bytes(), Path(__file__).read_bytes(), llvmlite.__version__)
+    made_of = (_ingredients(loop), _digest(__file__), _DATA, llvmlite.__version__)
     key = hashlib.sha256(repr((made_of, kinds, _processor())).encode()).hexdigest()[:24]
     name = f"{source.stem}.{loop.__name__}.{key}.o"
     for folder in _folders(source):
@@ -99,6 +93,22 @@ def _code(loop: Callable[..., None], kinds: _Kinds) -> bytes:
             (folder / name).write_bytes(hashlib.sha256(code).digest() + code)
             break
     return code
+
+
+def _ingredients(function: Callable[..., Any]) -> list[object]:
+    """The function's file, and the constants and subroutines that it names."""
+    found: list[object] = [_digest(function.__code__.co_filename)]
+    for value in map(function.__globals__.get, function.__code__.co_names):
+        if callable(value):
+            found += _ingredients(value) if value in _subroutines else []
+        elif isinstance(value, int | float | tuple | np.ndarray):
+            found.append(np.asarray(value).tolist())
+    return found
+
+
+@cache
+def _digest(file: str) -> str:
+    return hashlib.sha256(Path(file).read_bytes()).hexdigest()
 
 
 def _folders(source: Path) -> Iterator[Path]:
@@ -117,22 +127,21 @@ def _folders(source: Path) -> Iterator[Path]:
 
 
 def _compiled(loop: Callable[..., None], kinds: _Kinds) -> bytes:
-    """An object file whose function ``entry`` takes each argument's address and shape in turn."""
+    """An object file whose function ``entry`` takes NumPy's array objects."""
     import llvmlite.binding as llvm
     import numba
     from numba.extending import register_jitable
 
-    while _unregistered:
-        register_jitable(**_OPTIONS)(_unregistered.pop())
-    arguments, at = [], 0
-    for dtype, dimensions in kinds:
-        shape = "".join(f"sizes[{at + 1 + axis}], " for axis in range(dimensions))
-        array = f"carray(addresses[{at}], ({shape or '1,'}), np.{dtype.type.__name__})"
+    for function in {loop, *_subroutines} - _registered:
+        _registered.add(register_jitable(**_OPTIONS)(function))
+    arguments, objects = [], [f"object{number}" for number in range(len(kinds))]
+    for name, (dtype, dimensions, _) in zip(objects, kinds, strict=True):
+        shape = "".join(f"carray({name}[{_SHAPE}], 1, np.intp)[{n}], " for n in range(dimensions))
+        array = f"carray({name}[{_DATA}], ({shape or '1,'}), np.{dtype.type.__name__})"
         arguments.append(array if dimensions else f"{array}[0]")
-        at += 1 + dimensions
-    names = {"loop": register_jitable(**_OPTIONS)(loop), "carray": numba.carray, "np": np}
-    entry = eval(f"lambda addresses, sizes: loop({', '.join(arguments)})", names)
-    pointers = numba.types.CPointer(numba.types.voidptr), numba.types.CPointer(numba.intp)
+    names = {"loop": loop, "carray": numba.carray, "np": np}
+    entry = eval(f"lambda {', '.join(objects)}: loop({', '.join(arguments)})", names)
+    pointers = [numba.types.CPointer(numba.types.voidptr)] * len(kinds)
     compiled = numba.cfunc(numba.void(*pointers))(entry)
 
     module = llvm.parse_assembly(compiled.inspect_llvm())
@@ -149,17 +158,17 @@ def _of_runtimes(symbols: Iterable[Any]) -> list[str]:
     return [name for name in wanted if name.startswith(("NRT", "numba", "Py", "_Py"))]
 
 
-def _loaded(code: bytes) -> Callable[..., None]:
+def _loaded(code: bytes, arguments: int) -> Callable[..., None]:
     import llvmlite.binding as llvm
 
     llvm.check_jit_execution()  # Where the system forbids it, a message is better than a crash.
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(
-        engine.get_function_address("entry")
-    )
-    return lambda words, owner=engine: entry(words, words)  # The code lives as long as its engine.
+    prototype = ctypes.CFUNCTYPE(None, *[ctypes.py_object] * arguments)
+    entry = prototype(engine.get_function_address("entry"))
+    vars(entry)["owner"] = engine  # The code lives as long as its engine.
+    return entry
 
 
 @cache

@@ -16,18 +16,28 @@ _MOST_PINNINGS = 4
 _LANES = 8
 
 
-def bounded_step(curvature: Array, slope: Array, least: Array, most: Array, *, wary: bool) -> Array:
-    """The Newton step, (scans, unknowns), with unknowns that press on a bound held there.
+def bounded_step(
+    start: Array, curvature: Array, slope: Array, bounds: Array, reach: Array | None = None
+) -> tuple[Array, Array]:
+    """The unknowns after a Newton step, (scans, unknowns), and each scan's expected gain.
 
-    If `wary`, those that would cross a bound are pinned to it, and the others found again.
+    Unknowns that press on one of their `bounds`, (2, unknowns), are held there. Those that would
+    cross one are pinned to it, and the others found again. With a `reach`, (scans, unknowns), the
+    step is simply cut off at that and at the bounds.
     """
-    step, free = np.empty(slope.shape), np.empty(slope.shape[1], np.uintp)
-    given = curvature, slope, least, most
-    curvature, slope, least, most = (np.ascontiguousarray(part, float) for part in given)
+    ends, gains, count = np.array(start, float, order="C"), np.empty(len(start)), start.shape[1]
     _steps(
-        curvature, slope, least, most, _MOST_PINNINGS if wary else 0, _work(len(free)), free, step
+        np.ascontiguousarray(curvature, float),
+        np.ascontiguousarray(slope, float),
+        bounds,
+        ends if reach is None else reach,
+        _MOST_PINNINGS if reach is None else 0,
+        _work(count + 1),
+        np.empty(count, np.uintp),
+        ends,
+        gains,
     )
-    return step
+    return ends, gains
 
 
 def marginal(gram: Array, kept: Array) -> Array:
@@ -70,41 +80,46 @@ def _work(count: int) -> Array:
 @machine_code
 def _steps(
     curvature: Array,
-    slope: Array,
-    least: Array,
-    most: Array,
+    slopes: Array,
+    bounds: Array,
+    reach: Array,
     pinnings: int,
     work: Array,
     free: Array,
-    steps: Array,
+    unknowns: Array,
+    gains: Array,
 ) -> None:
-    for scan in range(len(slope)):
-        matrix, step, wanted, count = curvature[scan], steps[scan], work[-1], 0
-        for i in range(len(step)):
+    low, high, step, wanted = bounds[0], bounds[1], work[-2], work[-1]
+    for scan in range(len(slopes)):
+        matrix, slope, at, count = curvature[scan], slopes[scan], unknowns[scan], 0
+        for i in range(len(at)):
             # A start may lie beyond a bound.
-            step[i] = min(max(0.0, least[scan, i]), most[scan, i]) if pinnings else 0.0
-            if not (least[scan, i] >= 0 if slope[scan, i] < 0 else most[scan, i] <= 0):
+            step[i] = min(max(at[i], low[i]), high[i]) - at[i] if pinnings else 0.0
+            if not (at[i] <= low[i] if slope[i] < 0 else at[i] >= high[i]):
                 free[count], count = i, count + 1
         for _ in range(max(pinnings, 1)):
             _gather(work, matrix, free[:count])
             for i in free[:count]:
                 step[i] = 0
             for row, i in enumerate(free[:count]):
-                work[row, count] = slope[scan, i] - _dot(matrix[i], step)
+                work[row, count] = slope[i] - dot(matrix[i], step)
             _eliminate(work, count, count)
             for j in range(count - 1, -1, -1):
-                wanted[j] *= work[j, count] - _dot(work[j, j + 1 : count], wanted[j + 1 : count])
+                wanted[j] *= work[j, count] - dot(work[j, j + 1 : count], wanted[j + 1 : count])
             left = 0
             for row, i in enumerate(free[:count]):
-                step[i] = wanted[row]
-                if pinnings:
-                    step[i] = min(max(wanted[row], least[scan, i]), most[scan, i])
+                least = low[i] - at[i] if pinnings else -reach[scan, i]
+                most = high[i] - at[i] if pinnings else reach[scan, i]
+                step[i] = min(max(wanted[row], least), most)
                 # An overshoot of under a standard error is simply cut off.
                 if not (wanted[row] - step[i]) ** 2 * matrix[i, i] > 1:
                     free[left], left = i, left + 1
             if left == count:
                 break
             count = left
+        gains[scan] = dot(slope, step)
+        for i in range(len(at)):
+            at[i] = min(max(at[i] + step[i], low[i]), high[i])
 
 
 @machine_code
@@ -169,7 +184,8 @@ def _take_out(rows: Array, work: Array, j: int, above: int, first: int, last: in
 
 
 @subroutine
-def _dot(first: Array, second: Array) -> float:
+def dot(first: Array, second: Array) -> float:
+    """Of real vectors, over the length of the first."""
     total = 0.0
     for i in range(len(first)):
         total += first[i] * second[i]

@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mrsclass.core import Array
-
-# Narrowing grows without limit, long after the signal itself has gone. The lower limit keeps
-# single precision clear of subnormal numbers, which are slow.
-_LOG_REACH = 25.0
+from mrsclass.machine_code import aligned
+from mrsclass.signal_model.shaping import fill_exponents, fill_rows
 
 
 class Prior(NamedTuple):
@@ -42,53 +40,69 @@ class SignalModel:
     Attributes
     ----------
     mean, sd, low, high : (parameters,)
-    bounds
+    bounds : (2, unknowns)
         The least and the most of each unknown: the amplitudes, then the parameters.
     """
 
     def __init__(
         self, signals: Array, courses: Mapping[str, Array], parameters: Sequence[Parameter]
     ) -> None:
-        self.signals, real = signals, signals.real.dtype
+        self.signals, self._real = signals, signals.real.dtype.type
         self.mean, self.sd, self.low, self.high = np.array([p.prior for p in parameters]).T
         none = np.zeros(len(signals))
-        self.bounds = np.append(none, self.low), np.append(none + np.inf, self.high)
-        members = np.array([np.broadcast_to(p.members, len(signals)) for p in parameters], real)
-        uses = np.array([[p.course == name for name in courses] for p in parameters], real)
-        table = np.array([*courses.values()], signals.dtype)
+        self.bounds = np.array([np.append(none, self.low), np.append(none + np.inf, self.high)])
+        self._members = np.array([np.full(len(signals), p.members, bool) for p in parameters])
+        self._courses = parts_of(np.array([courses[p.course] for p in parameters], signals.dtype))
+        self._forms = parts_of(signals[None, None])
         # Signals that share every parameter share one line shape.
-        groups, self._group_of = np.unique(members, axis=1, return_inverse=True)
-        self._spread = (groups[:, :, None] * uses[:, None]).reshape(len(parameters), -1)
-        self._log_size, self._angle = table.real.copy(), table.imag.copy()
-        self._members, self._courses = members, uses @ table
+        groups, self._group_of = np.unique(self._members.T, axis=0, return_inverse=True)
+        self._groups = np.ascontiguousarray(groups)
 
     def line_shapes(self, values: Array) -> Array:
         """Each signal's line shape, (scans, signals, points), at `values`, (scans, parameters)."""
         return complex_of(*self._group_shapes(values)).take(self._group_of, axis=1)
+
+    def fids(self, values: Array) -> Array:
+        """Each signal times its line shape, (scans, signals, points)."""
+        return self._rows(self._forms, values, None)
 
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
         """The derivatives by each amplitude, which are the shaped signals, then by each parameter.
 
         The result is complex, (scans, signals + parameters, points).
         """
-        return self._with_derivatives(self.signals * self.line_shapes(values), amplitudes)
+        return self._rows(self._forms, values, amplitudes)
 
-    def _with_derivatives(self, fids: Array, amplitudes: Array) -> Array:
-        scans, count, points = fids.shape
-        real = self._members.dtype
-        rows = np.empty((scans, count + len(self._members), points), fids.dtype)
-        rows[:, :count] = fids
-        flat = rows.view(real)
-        shares = amplitudes.astype(real)[:, None] * self._members
-        np.matmul(shares, flat[:, :count], out=flat[:, count:])
-        rows[:, count:] *= self._courses
-        return rows
+    def _rows(self, forms: Array, values: Array, amplitudes: Array | None) -> Array:
+        """See `fill_rows`. Without amplitudes there are no derivatives by the parameters."""
+        values, (_, variants, signals, _, points) = values.astype(self._real, "C"), forms.shape
+        count = signals if amplitudes is None else signals + len(self._members)
+        rows = aligned(len(values), count, 2 * points, dtype=self._real)
+        fill_rows(
+            forms,
+            values,
+            *self._group_shapes(values),
+            self._group_of,
+            values if amplitudes is None else amplitudes.astype(self._real, "C"),
+            self._members,
+            self._courses,
+            aligned(signals + variants + 1, 2, points, dtype=self._real),
+            rows,
+        )
+        return rows.view(self.signals.dtype)
 
     def _group_shapes(self, values: Array) -> tuple[Array, Array, Array]:
         """The `polar` form of each distinct line shape, each part (scans, groups, points)."""
-        sizes = (values.astype(self._spread.dtype) @ self._spread).reshape(-1, len(self._angle))
-        shape = len(values), -1, self._angle.shape[1]
-        return polar((sizes @ self._log_size).reshape(shape), (sizes @ self._angle).reshape(shape))
+        parts = np.empty((2, len(values), len(self._groups), self._courses.shape[2]), self._real)
+        fill_exponents(np.ascontiguousarray(values, self._real), self._groups, self._courses, parts)
+        return polar(parts[0], parts[1])
+
+
+def parts_of(vectors: Array) -> Array:
+    """Real and imaginary parts, (..., 2, points)."""
+    parts = aligned(*vectors.shape[:-1], 2, vectors.shape[-1], dtype=vectors.real.dtype.type)
+    parts[..., 0, :], parts[..., 1, :] = vectors.real, vectors.imag
+    return parts
 
 
 def polar(log_size: Array, angle: Array) -> tuple[Array, Array, Array]:
@@ -96,8 +110,7 @@ def polar(log_size: Array, angle: Array) -> tuple[Array, Array, Array]:
 
     These take a fraction of the time of NumPy's complex exponential.
     """
-    size = np.exp(np.minimum(np.maximum(log_size, -_LOG_REACH), _LOG_REACH), out=log_size)
-    return size, np.cos(angle), np.sin(angle, out=angle)
+    return np.exp(log_size, log_size), np.cos(angle), np.sin(angle, angle)
 
 
 def complex_of(size: Array, cosine: Array, sine: Array) -> Array:

@@ -121,23 +121,23 @@ def descend(
     Unless `wary`, every step is taken, cut off at the bounds and at the prior's SD. That is
     quicker, and safe from a start near the answer.
     """
-    count, (low, high) = len(problem.model.signals), problem.model.bounds
+    count, bounds = len(problem.model.signals), problem.model.bounds
     scans = np.arange(len(start.unknowns))
     best, (cost, slope, curvature) = start, problem.quadratic(start, scans)
-    dampings, reach = np.full(len(scans), damping), np.full(slope.shape, np.inf)
+    dampings = np.full(len(scans), damping)
     if not wary:
+        reach = np.full(slope.shape, np.inf)
         reach[:, count:] = problem.precision.diagonal(0, 1, 2)[:, count:] ** -0.5
     for _ in range(steps):
         some = slice(None) if len(scans) == len(cost) else scans
-        unknowns, damped, downhill = best.unknowns[some], curvature[some], slope[some]
+        damped = curvature[some]
         if wary or damping:
             damped = damped.copy()
             _diagonal(damped)[:, count:] *= 1 + dampings[some, None]
-        step = bounded_step(damped, downhill, low - unknowns, high - unknowns, wary=wary)
-        if not wary:
-            step = np.minimum(np.maximum(step, -reach[some]), reach[some])
-        unknowns = np.minimum(np.maximum(unknowns + step, low), high)
-        if not all(going := [abs(gain) > settled for gain in np.vecdot(step, downhill).tolist()]):
+        unknowns, gains = bounded_step(
+            best.unknowns[some], damped, slope[some], bounds, None if wary else reach[some]
+        )
+        if not all(going := [abs(gain) > settled for gain in gains.tolist()]):
             if not any(going):
                 break
             scans, unknowns = scans[going], unknowns[going]

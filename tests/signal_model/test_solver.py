@@ -45,9 +45,9 @@ def test_elimination_agrees_with_lapack(seed, count):
     covariance = np.linalg.inv(gram)[:, kept[:, None], kept]
     assert marginal(gram, kept) == pytest.approx(np.linalg.inv(covariance))
     # The first unknown presses on its bound.
-    slope[:, 0], least = -1, np.full_like(slope, -np.inf)
-    least[:, 0] = 0
-    step = bounded_step(gram, slope, least, np.full_like(slope, np.inf), wary=True)
+    slope[:, 0], bounds = -1, np.outer([-np.inf, np.inf], np.ones(count))
+    bounds[0, 0] = 0
+    step, _ = bounded_step(np.zeros_like(slope), gram, slope, bounds)
     assert not step[:, 0].any()
     assert step[:, 1:, None] == pytest.approx(np.linalg.solve(gram[:, 1:, 1:], slope[:, 1:, None]))
 

@@ -10,11 +10,10 @@ from mrsclass.core import Array, InputError, Reason, ppm_axis
 from mrsclass.fitting.signals import Setup, Signals
 from mrsclass.fitting.solving.baseline import baseline_for
 from mrsclass.fitting.solving.constraints import Constraints
-from mrsclass.fitting.solving.shaping import fill_rows
-from mrsclass.machine_code import aligned
 from mrsclass.signal_model import Parameter, Prior, SignalModel
 from mrsclass.signal_model.line_shapes import courses
-from mrsclass.signal_model.model import complex_of, polar
+from mrsclass.signal_model.model import complex_of, parts_of, polar
+from mrsclass.signal_model.shaping import LOG_REACH
 
 RANGE_PPM = (0.2, 4.2)
 
@@ -62,11 +61,10 @@ class SpectralModel(SignalModel):
         super().__init__(
             fids[0], courses(time_s) | drifts, _parameters(signals, setup.frequency_mhz)
         )
-        self._forms, self._course_parts = _parts(fids), _parts(self._courses)
-        self._shaped_by = self._members > 0
-        self._shaped_by[FIRST_ORDER] = True
+        self._forms = parts_of(fids[None])
+        self._members[FIRST_ORDER] = True
         sizes = np.abs(fids).max(axis=2)
-        self._shaped_by[len(self.mean) + 1 - len(fids) :] = sizes[1:] > _UNCHANGED * sizes[0]
+        self._members[len(self.mean) + 1 - len(fids) :] = sizes[1:] > _UNCHANGED * sizes[0]
         self._first_order_ppm = (self.ppm - _PIVOT_PPM).astype(np.float32)
         self.heights = np.abs(self.transform(self.fids(self.mean[None])[0])).max(axis=1)
 
@@ -80,15 +78,11 @@ class SpectralModel(SignalModel):
         # NumPy transforms in single precision only when it also scales.
         return fft(fids, norm="ortho", out=fids).take(self._bins, axis=-1)
 
-    def fids(self, values: Array) -> Array:
-        """The signals without their first-order phase, (scans, signals, points)."""
-        return self._rows(values, np.zeros((len(values), len(self.names))), len(self.names))
-
     def shared_line_shape(self, values: Array) -> Array:
         """The line shape of every signal before its own strays, (scans, points)."""
         shared = values[:, PHASE:SHARED].astype(np.float32)
-        exponents = (shared @ self._courses[PHASE:SHARED].view(np.float32)).view(np.complex64)
-        return complex_of(*polar(exponents.real.copy(), exponents.imag.copy()))
+        log_size, angle = shared @ self._courses[PHASE:SHARED].swapaxes(0, 1)
+        return complex_of(*polar(log_size.clip(-LOG_REACH, LOG_REACH), angle))
 
     def shaped(self, fids: Array, shapes: Array) -> Array:
         """The spectra of `fids` under each of the line `shapes`, (shapes, signals, points)."""
@@ -103,35 +97,10 @@ class SpectralModel(SignalModel):
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
         """As for any signal model, but on the fitted points of the spectrum."""
         count = len(self.names)
-        rows = self.transform(self._rows(values, amplitudes, count + values.shape[1]))
+        rows = self.transform(super().jacobian(values, amplitudes))
         rows[:, count + FIRST_ORDER] *= self._first_order_ppm
         rows *= self.first_order(values)[:, None]
         return rows
-
-    def _rows(self, values: Array, amplitudes: Array, count: int) -> Array:
-        """The first `count` derivatives as FIDs, without the first-order phase."""
-        forms, signals, _, points = self._forms.shape
-        shares = np.ones((len(values), forms), np.float32)
-        shares[:, 1:] = values[:, values.shape[1] + 1 - forms :]
-        rows = aligned(len(values), count, 2 * points, dtype=np.float32)
-        fill_rows(
-            self._forms,
-            shares,
-            *self._group_shapes(values),
-            self._group_of,
-            amplitudes.astype(np.float32, order="C"),
-            self._shaped_by,
-            self._course_parts,
-            aligned(signals + forms + 1, 2, points, dtype=np.float32),
-            rows,
-        )
-        return rows.view(np.complex64)
-
-
-def _parts(vectors: Array) -> Array:
-    """Real and imaginary parts, (..., 2, points)."""
-    parts = aligned(*vectors.shape[:-1], 2, vectors.shape[-1], dtype=np.float32)
-    return np.stack([vectors.real, vectors.imag], axis=-2, out=parts)
 
 
 @lru_cache(maxsize=96)

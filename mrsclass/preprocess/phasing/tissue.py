@@ -63,7 +63,7 @@ def band_model(dictionary: Dictionary) -> SignalModel:
 def synthesise(dictionary: Dictionary, unknowns: Array, points: int) -> Array:
     """The first `points` of the FIDs that fitted unknowns, (scans, unknowns), describe."""
     model, count = fid_model(dictionary, points), len(dictionary.names)
-    fids = model.signals * model.line_shapes(unknowns[:, count : count + PARAMETERS])
+    fids = model.fids(unknowns[:, count : count + PARAMETERS])
     # The band's FIDs are fitted at the energy of their spectra.
     return (unknowns[:, None, :count] @ fids)[:, 0] / np.sqrt(len(dictionary.band.time))
 

@@ -32,7 +32,7 @@ from mrsclass.signal_model import (
     descend,
     nonnegative,
 )
-from mrsclass.signal_model.model import complex_of
+from mrsclass.signal_model.model import complex_of, parts_of
 
 # A wrong start leaves the phase at this chemical shift as it is.
 PIVOT_PPM = 2.5
@@ -114,8 +114,8 @@ class FaultModel(SignalModel):
         """As for any signal model, with the signals moved in time by the start."""
         turns = np.exp(values[:, START, None, None].astype(np.float32) * self._by_start)
         shapes = complex_of(*self._group_shapes(values))
-        fids = self._spectra * turns @ self._inverse * shapes.take(self._group_of, axis=1)
-        rows = self._with_derivatives(fids, amplitudes)
+        moved = parts_of((self._spectra * turns @ self._inverse)[:, None])
+        rows = self._rows(moved, values, amplitudes)
         # Signals that share a line shape are summed before they are transformed.
         sizes = (amplitudes[:, None] * self._in_group).astype(np.complex64)
         changes = sizes @ self._spectra * (turns * self._by_start) @ self._inverse

@@ -1,17 +1,39 @@
-"""The inner loop of `SpectralModel`, as machine code.
+"""The inner loops of `SignalModel`, as machine code.
 
 Complex vectors are held as their real and imaginary parts, (2, points), since only so does the
 compiler work on several points at once.
 """
 
+import numpy as np
+
 from mrsclass.core import Array
 from mrsclass.machine_code import machine_code, subroutine
+
+# Narrowing grows without limit, long after the signal itself has gone. The lower limit keeps
+# single precision clear of subnormal numbers, which are slow.
+LOG_REACH = 25.0
+
+
+@machine_code
+def fill_exponents(values: Array, groups: Array, courses: Array, exponents: Array) -> None:
+    """The logarithm of each group's line shape, (2, scans, groups, points)."""
+    for scan in range(len(values)):
+        for group, members in enumerate(groups):
+            log_size, angle = exponents[0, scan, group], exponents[1, scan, group]
+            for i in range(len(angle)):
+                log_size[i] = angle[i] = 0
+            for p, value in enumerate(values[scan]):
+                for i in range(len(angle) if members[p] else 0):
+                    log_size[i] += value * courses[p, 0, i]
+                    angle[i] += value * courses[p, 1, i]
+            for i in range(len(angle)):
+                log_size[i] = min(max(log_size[i], -LOG_REACH), LOG_REACH)
 
 
 @machine_code
 def fill_rows(
-    forms: Array,
-    shares: Array,
+    all_forms: Array,
+    values: Array,
     size: Array,
     cosine: Array,
     sine: Array,
@@ -26,8 +48,9 @@ def fill_rows(
 
     Parameters
     ----------
-    forms, shares : (forms, signals, 2, points) and (scans, forms)
-        The signals, then the change by each variant, and how much of each goes into a FID.
+    all_forms : (scans or 1, forms, signals, 2, points)
+        The signals, then the change by each variant.
+    values : (scans, parameters)
     size, cosine, sine : (scans, groups, points)
         The line shapes.
     members, courses : (parameters, signals) and (parameters, 2, points)
@@ -35,19 +58,20 @@ def fill_rows(
     work : (signals + variants + 2, 2, points)
     rows : (scans, signals or signals + parameters, 2 × points)
     """
-    count, variants, derived = len(group_of), len(forms) - 1, rows.shape[1] > len(group_of)
+    count, variants, derived = len(group_of), len(all_forms[0]) - 1, len(rows[0]) > len(group_of)
     shape, total, first_variant = work[-2], work[-1], len(members) - variants
     for scan in range(len(rows)):
+        forms, shares = all_forms[scan % len(all_forms)], values[scan, first_variant:]
         for place in range(count, count + variants):
             _clear(work[place])
         for k, group in enumerate(group_of):
             _scale(shape[0], cosine[scan, group], size[scan, group])
             _scale(shape[1], sine[scan, group], size[scan, group])
             _clear(work[k])
-            _add_product(work[k], shares[scan, 0], forms[0, k], shape)
+            _add_product(work[k], np.float32(1), forms[0, k], shape)
             for v in range(variants):
                 if members[first_variant + v, k]:
-                    _add_product(work[k], shares[scan, v + 1], forms[v + 1, k], shape)
+                    _add_product(work[k], shares[v], forms[v + 1, k], shape)
                     if derived:
                         _add_product(work[count + v], amplitudes[scan, k], forms[v + 1, k], shape)
             _put(rows[scan, k], work[k])
@@ -90,7 +114,7 @@ def _add(out: Array, factor: float, vector: Array) -> None:
 
 
 @subroutine
-def _add_product(out: Array, factor: float, first: Array, second: Array) -> None:
+def _add_product(out: Array, factor: np.float32, first: Array, second: Array) -> None:
     for i in range(out.shape[1]):
         a, b, c, d = first[0, i], first[1, i], second[0, i], second[1, i]
         out[0, i] += factor * (a * c - b * d)
