@@ -10,10 +10,9 @@ import numpy as np
 from mrsclass.core import Array
 from mrsclass.core.arrays import all_finite
 from mrsclass.machine_code import aligned, machine_code, subroutine
+from mrsclass.signal_model.products import LANES, dot
 
 _MOST_PINNINGS = 4
-# Rows are worked on from and to a multiple of this, so that they fill the processor's vectors.
-_LANES = 8
 
 
 def bounded_step(
@@ -74,7 +73,7 @@ def inverse(matrices: Array) -> Array:
 
 def _work(count: int) -> Array:
     """Room for a matrix with one more column, and for the reciprocals of its pivots."""
-    return aligned(count + 1, (count // _LANES + 1) * _LANES)
+    return aligned(count + 1, (count // LANES + 1) * LANES)
 
 
 @machine_code
@@ -170,7 +169,7 @@ def _eliminate(work: Array, count: int, pivots: int) -> None:
 def _take_out(rows: Array, work: Array, j: int, above: int, first: int, last: int) -> None:
     """From these columns of row `j`, the rows `above` it, four at a time, as `work` dictates."""
     row, over = rows[j], work[-1]
-    start, end = np.uintp(first // _LANES * _LANES), np.uintp((last // _LANES + 1) * _LANES)
+    start, end = np.uintp(first // LANES * LANES), np.uintp((last // LANES + 1) * LANES)
     for k in range(0, above - 3, 4):
         a, b, c, d = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
         p, q = work[k, j] * over[k], work[k + 1, j] * over[k + 1]
@@ -181,12 +180,3 @@ def _take_out(rows: Array, work: Array, j: int, above: int, first: int, last: in
         a, p = rows[k], work[k, j] * over[k]
         for i in range(start, end):
             row[i] -= p * a[i]
-
-
-@subroutine
-def dot(first: Array, second: Array) -> float:
-    """Of real vectors, over the length of the first."""
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total

@@ -5,16 +5,15 @@ from math import sqrt
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.machine_code import machine_code
+from mrsclass.machine_code import aligned, machine_code
 from mrsclass.signal_model.elimination import inverse
+from mrsclass.signal_model.products import add_product, filled
 
 _PENALTY = 0.25
-# Signals are filled up with zeros to a multiple of this, as the processor's vectors are.
-_LANES = 8
 
 
 def nonnegative(
-    gram: Array, overlaps: Array, turn: Array, *, rounds: int = 12
+    gram: Array, overlaps: Array, turn: Array, *, rounds: int = 12, mixing: Array | None = None
 ) -> tuple[Array, Array, Array]:
     """Maximise 2 a·Re(c / turn) − a·G a over amplitudes a ≥ 0 and |turn| = 1.
 
@@ -29,6 +28,8 @@ def nonnegative(
         c, whose precision is used throughout.
     turn : (scans, candidates)
         Where the phase starts.
+    mixing
+        The `mixing_of` the `gram`, if that is at hand.
 
     Returns
     -------
@@ -36,59 +37,54 @@ def nonnegative(
     turn, explained : (scans, candidates)
         The phase factor, and the energy that the fit accounts for.
     """
-    (scans, signals, candidates), real = overlaps.shape, overlaps.real.dtype
-    filled = -(-signals // _LANES) * _LANES
-    mixing = np.zeros((scans, filled, filled), real)
-    mixing[:, :signals, :signals] = inverse(gram / _PENALTY + np.eye(signals))
-    # Real and imaginary parts, and the phase's cosine and sine, lie along a first axis.
-    parts, phase = np.zeros((2, scans, candidates, filled), real), np.empty((2, scans, candidates))
-    parts[0, ..., :signals], parts[1, ..., :signals] = overlaps.real.mT, overlaps.imag.mT
-    phase[0], phase[1] = turn.real, turn.imag
-    states, sizes = np.zeros_like(parts[0]), np.empty((candidates, filled), real)
-    _alternate(mixing, parts @ (mixing / _PENALTY), parts, rounds, sizes, states, phase)
-    amplitudes, phase = np.maximum(states[..., :signals], 0), phase.astype(real)
-    length = np.hypot(*phase)
+    real, exact = overlaps.real.dtype.type, overlaps.real.dtype.char.upper()
+    given = np.ascontiguousarray(overlaps.mT, exact)
+    mixing = np.ascontiguousarray(mixing_of(gram) if mixing is None else mixing, real)
+    amplitudes, phase = np.empty(given.shape, real), np.empty(given.shape[:2], exact)
+    phase[:] = turn
+    work = aligned(4, given.shape[1], mixing.shape[1], dtype=real)
+    _alternate(mixing, given, rounds, work, amplitudes, phase)
+    length = np.abs(phase)
     scale = length / (np.vecdot(amplitudes, amplitudes @ gram.astype(real)) + 1e-20)
-    return amplitudes.mT * scale[:, None], (phase[0] + 1j * phase[1]) / length, length * scale
+    return amplitudes.mT * scale[:, None], phase / length, length * scale
+
+
+def mixing_of(gram: Array) -> Array:
+    """The matrices that each step of `nonnegative` applies."""
+    scans, signals, _ = gram.shape
+    mixing = np.zeros((scans, filled(signals), filled(signals)))
+    mixing[:, :signals, :signals] = inverse(gram / _PENALTY + np.eye(signals))
+    return mixing
 
 
 @machine_code
 def _alternate(
-    mixing: Array,
-    pulls: Array,
-    parts: Array,
-    rounds: int,
-    sizes: Array,
-    states: Array,
-    phase: Array,
+    mixing: Array, overlaps: Array, rounds: int, work: Array, amplitudes: Array, phase: Array
 ) -> None:
-    """The positive `states` become the amplitudes, and `phase` their overlap with the data."""
-    zero, (candidates, signals) = np.float32(0), sizes.shape
-    for scan in range(len(states)):
-        state, rows = states[scan], mixing[scan]
+    """The positive states become the amplitudes, and `phase` their overlap with the data."""
+    zero, (scans, candidates, signals) = np.float32(0), overlaps.shape
+    real, imaginary, state, pull = work[0], work[1], work[2], work[3]
+    for scan in range(scans):
+        for c in range(candidates):
+            for k in range(work.shape[2]):
+                overlap = overlaps[scan, c, k] if k < signals else np.complex64(0)
+                real[c, k], imaginary[c, k], state[c, k] = overlap.real, overlap.imag, 0
         for step in range(2 * rounds):
-            for c in range(candidates):
-                length = sqrt(phase[0, scan, c] ** 2 + phase[1, scan, c] ** 2)
-                cosine, sine = (
-                    np.float32(phase[0, scan, c] / length),
-                    np.float32(phase[1, scan, c] / length),
+            for c, turn in enumerate(phase[scan]):
+                scale = 1 / (
+                    _PENALTY * sqrt(np.float64(turn.real) ** 2 + np.float64(turn.imag) ** 2)
                 )
-                for k in range(signals):
-                    pull = pulls[0, scan, c, k] * cosine + pulls[1, scan, c, k] * sine
-                    sizes[c, k], state[c, k] = abs(state[c, k]), min(state[c, k], zero) + pull
-            for j in range(0, signals, 4):
-                for c in range(candidates):
-                    p, q, r, s = sizes[c, j], sizes[c, j + 1], sizes[c, j + 2], sizes[c, j + 3]
-                    for k in range(signals):
-                        state[c, k] += (
-                            p * rows[j, k]
-                            + q * rows[j + 1, k]
-                            + r * rows[j + 2, k]
-                            + s * rows[j + 3, k]
-                        )
+                cosine, sine = np.float32(scale * turn.real), np.float32(scale * turn.imag)
+                for k in range(work.shape[2]):
+                    pull[c, k] = abs(state[c, k]) + real[c, k] * cosine + imaginary[c, k] * sine
+                    state[c, k] = min(state[c, k], zero)
+            add_product(state, pull, mixing[scan])
             for c in range(candidates if step % 2 else 0):
                 cosine, sine = np.float32(1e-20), zero
-                for k in range(signals):
-                    cosine += max(state[c, k], zero) * parts[0, scan, c, k]
-                    sine += max(state[c, k], zero) * parts[1, scan, c, k]
-                phase[0, scan, c], phase[1, scan, c] = cosine, sine
+                for k in range(work.shape[2]):
+                    cosine += max(state[c, k], zero) * real[c, k]
+                    sine += max(state[c, k], zero) * imaginary[c, k]
+                phase[scan, c] = complex(cosine, sine)
+        for c in range(candidates):
+            for k in range(signals):
+                amplitudes[scan, c, k] = max(state[c, k], zero)

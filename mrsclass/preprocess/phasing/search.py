@@ -1,15 +1,26 @@
 """The coarse search: the best non-negative mixture of the dictionary at every shift."""
 
+from functools import lru_cache
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM, WIDTHS_PPM, Dictionary
+from mrsclass.machine_code import aligned, machine_code, subroutine
+from mrsclass.preprocess.phasing.dictionary import (
+    DICTIONARIES_KEPT,
+    SHIFTS_PPM,
+    WIDTHS_PPM,
+    Dictionary,
+)
 from mrsclass.preprocess.phasing.refinement import Start
 from mrsclass.signal_model import nonnegative
+from mrsclass.signal_model.nonnegative import mixing_of
+from mrsclass.signal_model.products import add_product, filled
 
-_SHIFTS_FITTED = 20
+# The twenty most promising shifts are fitted with either sign.
+_FITTED, _SIGNS = np.tile(np.arange(-20, 0), 2), np.repeat(np.float32([1, -1]), 20)
 
 
 class Candidates(NamedTuple):
@@ -39,39 +50,86 @@ class Candidates(NamedTuple):
 
 def search(signals: Array, dictionary: Dictionary) -> Candidates:
     """Fit band-limited FIDs of unit energy, (scans, bins), at every shift."""
-    scans, overlaps = len(signals), _overlaps(signals, dictionary)
-    # With amplitudes of either sign, the best phase and the energy that it explains have a closed
-    # form; that picks the width and starts the phase.
-    squares = np.einsum("...k,...k", overlaps, overlaps)
-    flat = overlaps.view(np.float32)
-    bounds = np.einsum("...k,...k", flat, flat) + np.abs(squares)
-    width = bounds.max(axis=1).argmax(axis=1)
+    waves, roots, mixing = _tables(dictionary)
+    scans, shifts, count = len(signals), len(SHIFTS_PPM), len(dictionary.names)
+    overlaps = np.empty((scans, shifts, count), np.complex64)
+    squares = np.empty((scans, len(WIDTHS_PPM), shifts), np.complex64)
+    bounds, width = np.empty(squares.shape, np.float32), np.empty(scans, int)
+    work = aligned(shifts + waves.shape[1], 2 * len(WIDTHS_PPM) * count, dtype=np.float32)
+    signals = signals.astype(np.complex64, "C")
+    _overlap(signals, dictionary.whitened, waves, work, squares, bounds, width, overlaps)
 
     # No non-negative fit explains more, so only the shifts with the highest bounds are fitted.
-    kept = bounds[np.arange(scans), :, width].argsort(axis=1)[:, -_SHIFTS_FITTED:]
-    chosen = np.arange(scans)[:, None], kept, width[:, None]
-    overlaps = overlaps[chosen] @ dictionary.root[width].mT.astype(np.complex64)
-    turn = np.exp(0.5j * np.angle(squares[chosen]))
+    each = np.arange(scans)[:, None]
+    kept = bounds[each[:, 0], width].argsort()[:, _FITTED]
     amplitudes, turn, explained = nonnegative(
         dictionary.gram[width],
-        np.concatenate([overlaps, overlaps], axis=1).mT,
-        np.concatenate([turn, -turn], axis=1),
+        (overlaps[each, kept] @ roots[width]).mT,
+        np.sqrt(squares[each, width[:, None], kept] + 1e-30) * _SIGNS,
+        mixing=mixing[width],
     )
-    shifts_ppm = SHIFTS_PPM[np.concatenate([kept, kept], axis=1)]
-    return Candidates(width, shifts_ppm, np.angle(turn), explained, amplitudes.mT)
+    return Candidates(width, SHIFTS_PPM[kept], np.angle(turn), explained, amplitudes.mT)
 
 
-def _overlaps(signals: Array, dictionary: Dictionary) -> Array:
-    """With the whitened dictionary, (scans, shifts, widths, signals).
+@lru_cache(maxsize=DICTIONARIES_KEPT)
+def _tables(dictionary: Dictionary) -> tuple[Array, Array, Array]:
+    """The dictionary's waves, roots and mixing, as `search` uses them."""
+    bins = len(dictionary.band.time)
+    return (
+        np.pad(dictionary.waves, ((0, 0), (0, filled(bins) - bins))),
+        dictionary.root.mT.astype(np.complex64, "C"),
+        mixing_of(dictionary.gram).astype(np.float32),
+    )
 
-    Opposite shifts share their cosine and sine, which halves the work.
+
+@machine_code
+def _overlap(
+    signals: Array,
+    whitened: Array,
+    waves: Array,
+    work: Array,
+    squares: Array,
+    bounds: Array,
+    widths: Array,
+    overlaps: Array,
+) -> None:
+    """Find each scan's width, and there its `overlaps` with the whitened dictionary.
+
+    With amplitudes of either sign, the best phase is half that of the sum of the overlaps'
+    `squares`, and the energy that it explains is half of `bounds`.
     """
-    waves, whitened = dictionary.waves, dictionary.whitened
-    sums = np.empty((len(signals), len(waves), whitened.shape[1]), np.complex64)
-    for signal, out in zip(signals.astype(np.complex64), sums.view(np.float32), strict=True):
-        np.matmul(waves, (signal[:, None] * whitened).view(np.float32), out=out)
-    middle = len(waves) // 2
-    cosines, sines = sums[:, middle + 1 :], 1j * sums[:, :middle][:, ::-1]
-    sums[:, :middle] = (cosines - sines)[:, ::-1]
-    cosines += sines
-    return sums.reshape(len(signals), len(SHIFTS_PPM), len(WIDTHS_PPM), -1)
+    (bins, half), (_, shifts, count) = whitened.shape, overlaps.shape
+    sums, products = work[:shifts], work[shifts:]
+    for scan in range(len(signals)):
+        work[:] = 0
+        for point in range(bins):
+            value, real, imaginary = signals[scan, point], products[point], products[point, half:]
+            for i in range(half):
+                product = value * whitened[point, i]
+                real[i], imaginary[i] = product.real, product.imag
+        add_product(sums, waves, products)
+        best, widths[scan] = 0.0, 0
+        for width in range(bounds.shape[1]):
+            for shift in range(shifts):
+                row, square, energy = overlaps[scan, shift], np.complex64(0), np.float32(0)
+                _unfold(sums, shift, width * count, row)
+                for k in range(count):
+                    square += row[k] * row[k]
+                    energy += row[k].real * row[k].real + row[k].imag * row[k].imag
+                energy += sqrt(square.real * square.real + square.imag * square.imag)
+                squares[scan, width, shift], bounds[scan, width, shift] = square, energy
+                if energy > best:
+                    best, widths[scan] = energy, width
+        for shift in range(shifts):
+            _unfold(sums, shift, widths[scan] * count, overlaps[scan, shift])
+
+
+@subroutine
+def _unfold(sums: Array, shift: int, first: int, row: Array) -> None:
+    """Opposite shifts share their cosine and sine, which halves the work."""
+    middle, half = len(sums) // 2, sums.shape[1] // 2
+    cosines, sines = sums[middle + abs(shift - middle)], sums[middle - abs(shift - middle)]
+    a, b, c, d = cosines[first:], cosines[half + first :], sines[first:], sines[half + first :]
+    sign = np.float32(min(max(shift - middle, -1), 1))
+    for k in range(len(row)):
+        row[k] = complex(a[k] - sign * d[k], b[k] + sign * c[k])
