@@ -34,8 +34,8 @@ def corpus():
 def no_unasked_processes():
     """Commands stay in this process, and so see what a test has patched, however slow it runs."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mrsclass.parallel._IMPORT_S", 60)
-        patch.setattr("mrsclass.parallel._processes_to_fork", lambda: 1)
+        patch.setattr("mrsclass.parallel.sharing._IMPORT_S", 60)
+        patch.setattr("mrsclass.parallel.sharing.processes_to_fork", lambda: 1)
         yield
 
 

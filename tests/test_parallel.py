@@ -37,7 +37,7 @@ def scheduler():
 def killed(monkeypatch, tmp_path):
     """Make the worker that takes the second task die in it. Gives the file that proves it."""
     started, died = tmp_path / "started", tmp_path / "died"
-    real = parallel._on_one_thread
+    real = parallel.workers._on_one_thread
 
     def fatal(function, item):
         for marker in (started, died):
@@ -50,11 +50,11 @@ def killed(monkeypatch, tmp_path):
             break
         return function(item)
 
-    def on_cluster(task, items, address, send=parallel.on_cluster):
+    def on_cluster(task, items, address, send=parallel.workers.on_cluster):
         assert task.func is real
         return send(partial(fatal, task), items, address)
 
-    monkeypatch.setattr(parallel, "on_cluster", on_cluster)
+    monkeypatch.setattr(parallel.workers, "on_cluster", on_cluster)
     return died
 
 
@@ -79,9 +79,9 @@ def meeting(folder, on_arrival=lambda: None):
 
 
 def test_long_work_is_joined_by_the_other_cores(monkeypatch, tmp_path):
-    monkeypatch.setattr(parallel, "_IMPORT_S", 1e-5)
-    monkeypatch.setattr(parallel, "cores", lambda: 2)
-    monkeypatch.setattr(parallel, "_room_in_memory", lambda: 2)
+    monkeypatch.setattr(parallel.sharing, "_IMPORT_S", 1e-5)
+    monkeypatch.setattr(parallel.sharing, "cores", lambda: 2)
+    monkeypatch.setattr(parallel.sharing, "room_in_memory", lambda: 2)
     items, processes = zip(*Workers(jobs=-1).map(meeting(tmp_path), range(6)), strict=True)
     assert items == tuple(range(6))
     assert len(set(processes)) == 2
@@ -89,20 +89,20 @@ def test_long_work_is_joined_by_the_other_cores(monkeypatch, tmp_path):
 
 
 def test_work_that_does_not_repay_a_process_stays_here(monkeypatch):
-    monkeypatch.setattr(parallel, "_IMPORT_S", 0.1)
-    monkeypatch.setattr(parallel, "_processes", {})
+    monkeypatch.setattr(parallel.sharing, "_IMPORT_S", 0.1)
+    monkeypatch.setattr(parallel.sharing, "_processes", {})
     assert list(Workers(jobs=-1).map(time.sleep, [0.05] * 3)) == [None] * 3
-    assert not parallel._processes
+    assert not parallel.sharing._processes
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows does not tell its memory")
 def test_no_process_is_added_where_memory_is_short(monkeypatch):
-    monkeypatch.setattr(parallel, "_IMPORT_S", 1e-7)
-    monkeypatch.setattr(parallel, "cores", lambda: 2)
-    monkeypatch.setattr(parallel, "_processes", {})
+    monkeypatch.setattr(parallel.sharing, "_IMPORT_S", 1e-7)
+    monkeypatch.setattr(parallel.sharing, "cores", lambda: 2)
+    monkeypatch.setattr(parallel.sharing, "_processes", {})
     monkeypatch.setattr(os, "sysconf", {"SC_PHYS_PAGES": 2**14, "SC_PAGE_SIZE": 2**12}.get)
     assert list(Workers(jobs=-1).map(time.sleep, [0.05] * 6)) == [None] * 6
-    assert not parallel._processes
+    assert not parallel.sharing._processes
 
 
 def test_the_item_of_a_process_that_dies_is_done_here(tmp_path):
@@ -185,13 +185,13 @@ def forks(monkeypatch):
     """Workers that fork, whatever threads the tests have left."""
     if sys.platform != "linux":
         pytest.skip("only Linux forks")
-    monkeypatch.setattr(parallel, "can_fork", lambda: True)
-    monkeypatch.setattr(parallel, "_processes", {})
+    monkeypatch.setattr(parallel.workers, "can_fork", lambda: True)
+    monkeypatch.setattr(parallel.sharing, "_processes", {})
     before = set(multiprocessing.active_children())
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         yield Workers(jobs=2, fork=True)
     assert set(multiprocessing.active_children()) <= before
-    assert not parallel._processes
+    assert not parallel.sharing._processes
 
 
 def test_a_fork_shares_the_work_and_keeps_its_order(forks, tmp_path):
@@ -233,6 +233,6 @@ def test_an_error_ends_the_forks(forks):
 def test_a_process_with_another_thread_does_not_fork():
     done = threading.Event()
     threading.Thread(target=done.wait).start()
-    allowed = parallel.can_fork()
+    allowed = parallel.workers.can_fork()
     done.set()
     assert not allowed

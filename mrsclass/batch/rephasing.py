@@ -36,7 +36,7 @@ def complex_spectra(
     later = (step for step in protocol.steps if STEPS[step.name].stage > Stage.ASSESSMENT)
     for step in takewhile(lambda step: step.name != "resample", later):
         if step.name != "normalise":
-            scans = STEPS[step.name].each(scans, step.parameters)
+            scans = STEPS[step.name].each(scans, step)
         if STEPS[step.name].stage < Stage.TRANSFORM:
             windowed = scans
     ppm, found = complex_ppm(protocol.ppm), {}

@@ -13,7 +13,6 @@ from mrsclass.preprocess.registry import STEPS, Stage
 from mrsclass.preprocess.steps.adjustment import Override
 
 _SCANS_AT_ONCE = 128
-_NOT_FOR_UNREPAIRED = ("remove_phase_ramp", "repair", "adjust", "assess")
 
 # Products of the data must stay within the range of floating point.
 _SMALLEST, _LARGEST = 1e-45, 1e45
@@ -31,11 +30,15 @@ class Prepared(NamedTuple):
         if self.fid is None or (before := self.fid.finding(Unrepaired)) is None:
             return None
         since = self.fid.history[len(before.fid.history) :]
-        steps = [step for step in since if step.name not in _NOT_FOR_UNREPAIRED]
-        (spectrum,) = _applied(
-            [*steps, *self.spectrum.history[len(self.fid.history) :]], [before.fid]
-        )
+        steps = [*filter(_shapes_unasked, since), *self.spectrum.history[len(self.fid.history) :]]
+        (spectrum,) = _applied([step.having_found({}) for step in steps], [before.fid])
         return spectrum if isinstance(spectrum, Spectrum) else None
+
+
+def _shapes_unasked(step: Step) -> bool:
+    """Whether it is no repair, no assessment and no correction by hand."""
+    kernel = STEPS[step.name]
+    return not (kernel.spares_sound or kernel.stage is Stage.ASSESSMENT or step.name == "adjust")
 
 
 @overload
@@ -100,7 +103,7 @@ def prepare(
 def _run(
     protocol: Protocol, fids: list[Fid], overrides: Sequence[Override | None]
 ) -> list[Prepared]:
-    corrections, assessment, rest = _parts(protocol.steps)
+    corrections, assessment, rest = protocol.parts
     scans = _applied(corrections, [_unusable(fid) or fid for fid in fids])
     for index, override in enumerate(overrides):
         if override and override.given() and isinstance(scans[index], Fid):
@@ -114,18 +117,9 @@ def _run(
     ]
 
 
-def _parts(steps: Sequence[Step]) -> list[Sequence[Step]]:
-    """The steps before a person's own corrections, those up to fitting, and the rest."""
-    by_hand, fitting = (
-        next(index for index, step in enumerate(steps) if STEPS[step.name].stage > stage)
-        for stage in (Stage.CORRECTION, Stage.ASSESSMENT)
-    )
-    return [steps[:by_hand], steps[by_hand:fitting], steps[fitting:]]
-
-
 def _applied(steps: Sequence[Step], scans: list[Any]) -> list[Any]:
     for step in steps:
-        scans = STEPS[step.name].each(scans, step.parameters)
+        scans = STEPS[step.name].each(scans, step)
     return scans
 
 

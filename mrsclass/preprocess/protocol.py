@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,7 +16,6 @@ NAMED = ("default", "interpret")
 
 _MAX_BYTES = 100_000
 _MAX_STEPS = 100
-_LEAVE_SOUND_SCANS_ALONE = ("remove_spikes", "remove_phase_ramp", "repair", "assess_spectrum")
 
 ProtocolLike: TypeAlias = "Protocol | PathLike | None"
 
@@ -92,6 +91,15 @@ class Protocol:
         """Write the protocol as a TOML file."""
         write_text(path, self.to_toml())
 
+    @cached_property
+    def parts(self) -> tuple[tuple[Step, ...], ...]:
+        """The steps before a person's own corrections, those up to fitting, and the rest."""
+        by_hand, fitting = (
+            next(index for index, step in enumerate(self.steps) if STEPS[step.name].stage > stage)
+            for stage in (Stage.CORRECTION, Stage.ASSESSMENT)
+        )
+        return self.steps[:by_hand], self.steps[by_hand:fitting], self.steps[fitting:]
+
     def agrees_with(self, other: "Protocol") -> bool:
         """Whether the two differ at most in steps that leave a sound scan's spectrum as it is."""
         return _shaping(self.steps) == _shaping(other.steps)
@@ -115,7 +123,8 @@ class Protocol:
 
 def _shaping(steps: Iterable[Step]) -> list[tuple[str, Mapping[str, Any]]]:
     """The name and options of each step that shapes a sound scan's spectrum."""
-    return [(s.name, s.parameters) for s in steps if s.name not in _LEAVE_SOUND_SCANS_ALONE]
+    sparing = {name for name, kernel in STEPS.items() if kernel.spares_sound}
+    return [(step.name, step.parameters) for step in steps if step.name not in sparing]
 
 
 @cache

@@ -38,6 +38,7 @@ class Kernel:
     function: Callable[..., Changes]
     stage: Stage
     combined: bool
+    spares_sound: bool
     limits: Mapping[str, tuple[float, float]]
     axis: Callable[..., Array] | None
     stack_size: int
@@ -48,7 +49,7 @@ class Kernel:
         """As in protocols and histories."""
         return self.function.__name__
 
-    @property
+    @cached_property
     def on_spectra(self) -> bool:
         """Whether it takes spectra rather than FIDs."""
         return self.stage is Stage.SPECTRUM
@@ -79,19 +80,21 @@ class Kernel:
                 f"apply it to each scan {place} to_spectrum"
             )
         with one_thread():
-            (result,) = self.each([scan], self.completed(options))
+            (result,) = self.each([scan], Step(self.name, **self.completed(options)))
         if isinstance(result, Reason):
             raise InputError(result)
         return result
 
-    def each(self, scans: Sequence[Any], options: Mapping[str, Any]) -> list[Any]:
+    def each(self, scans: Sequence[Any], plain: Step) -> list[Any]:
         """Every scan after the step, or the `Reason` for which it failed, or had failed before."""
         stack: Any = SpectrumStack if self.on_spectra else FidStack
+        if len(scans) == 1 and not isinstance(scans[0], Reason):
+            return self._run(stack(scans), plain)
         alike = defaultdict(list)
         for index, scan in enumerate(scans):
             if not isinstance(scan, Reason):
                 alike[stack.key(scan), self.shared and self.shared(scan)].append(index)
-        results, plain = list(scans), Step(self.name, **options)
+        results = list(scans)
         for indices in alike.values():
             for start in range(0, len(indices), self.stack_size):
                 part = indices[start : start + self.stack_size]
@@ -118,12 +121,12 @@ class Kernel:
         if isinstance(change, Reason):
             return change
         entry = plain.having_found(change.found) if change.found else plain
-        fields = dict(change.fields)
+        fields = change.fields.copy()
         if change.reasons:
             fields["reasons"] = (*scan.reasons, *change.reasons)
         if change.findings or change.moved:
             lapsed = (*map(type, change.findings), *[PhaseFinding] * change.moved)
-            kept = (finding for finding in scan.findings if not isinstance(finding, lapsed))
+            kept = [finding for finding in scan.findings if not isinstance(finding, lapsed)]
             fields["findings"] = (*kept, *change.findings)
         if self.stage is Stage.TRANSFORM:
             return Spectrum.of(scan, entry, **fields)
@@ -137,6 +140,7 @@ def step(
     stage: Stage = Stage.CORRECTION,
     *,
     combined: bool = False,
+    spares_sound: bool = False,
     limits: Mapping[str, tuple[float, float]] | None = None,
     axis: Callable[..., Array] | None = None,
     stack_size: int = 32,
@@ -152,6 +156,8 @@ def step(
     ----------
     combined
         Whether coils and transients must have been combined.
+    spares_sound
+        Whether it only repairs or judges, and leaves a sound scan's values as they are.
     limits
         The lowest and highest value of options.
     axis
@@ -163,7 +169,9 @@ def step(
     """
 
     def register(function: Any) -> Any:
-        kernel = Kernel(function, stage, combined, limits or {}, axis, stack_size, shared)
+        kernel = Kernel(
+            function, stage, combined, spares_sound, limits or {}, axis, stack_size, shared
+        )
         STEPS[kernel.name] = kernel
 
         @wraps(function)

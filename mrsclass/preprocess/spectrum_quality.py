@@ -17,7 +17,7 @@ _DOUBLETS_PPM = ((0.75, 1.7),)
 _EMPTY_PPM = ((0.45, 0.62),)
 
 
-@step(Stage.SPECTRUM)
+@step(Stage.SPECTRUM, spares_sound=True)
 def assess_spectrum(
     stack: SpectrumStack, *, max_negative: float = 0.06, max_baseline: float = 0.5
 ) -> Changes:

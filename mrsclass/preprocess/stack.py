@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,21 +11,29 @@ from mrsclass.core import Array, Fid, Reason, Spectrum
 from mrsclass.core.scans.finding import Finding
 
 
-@dataclass(frozen=True)
+def stacked(arrays: Sequence[Array]) -> Array:
+    """Along a new first axis, not to be written to. A single array is not copied."""
+    return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
+
+
+@dataclass(slots=True)
 class FidStack:
     """Scans of one shape, dwell time and nominal field."""
 
     scans: Sequence[Fid]
+    _data: Array | None = None
 
     @staticmethod
     def key(fid: Fid) -> object:
         """Equal for scans that can be stacked."""
         return fid.data.shape, fid.dwell_s, round(fid.frequency_mhz, 1)
 
-    @cached_property
+    @property
     def data(self) -> Array:
         """(scans, points), with any coils and transients between."""
-        return np.array([fid.data for fid in self.scans])
+        if self._data is None:
+            self._data = stacked([fid.data for fid in self.scans])
+        return self._data
 
     @property
     def frequency_mhz(self) -> Array:
@@ -58,26 +65,19 @@ class FidStack:
         return (([*some], FidStack([*some.values()])) for some in alike.values())
 
 
-@dataclass(frozen=True)
 class SpectrumStack:
-    """Spectra on one axis."""
+    """Spectra on one axis: `ppm`, (points,), and `values`, (scans, points)."""
 
-    scans: Sequence[Spectrum]
+    __slots__ = ("ppm", "scans", "values")
+
+    def __init__(self, scans: Sequence[Spectrum]) -> None:
+        self.scans, self.ppm = scans, scans[0].ppm
+        self.values = stacked([spectrum.values for spectrum in scans])
 
     @staticmethod
     def key(spectrum: Spectrum) -> object:
         """Equal for spectra that can be stacked."""
         return id(spectrum.ppm), spectrum.values.dtype
-
-    @cached_property
-    def values(self) -> Array:
-        """(scans, points)"""
-        return np.array([spectrum.values for spectrum in self.scans])
-
-    @property
-    def ppm(self) -> Array:
-        """(points,)"""
-        return self.scans[0].ppm
 
 
 class Change:
@@ -109,4 +109,4 @@ class Change:
         **fields: Any,
     ) -> None:
         self.found, self.findings, self.moved, self.fields = found, findings, moved, fields
-        self.reasons = tuple(map(Reason.of, reasons))
+        self.reasons = reasons and tuple(map(Reason.of, reasons))

@@ -71,10 +71,9 @@ def _alternate(
                 real[c, k], imaginary[c, k], state[c, k] = overlap.real, overlap.imag, 0
         for step in range(2 * rounds):
             for c, turn in enumerate(phase[scan]):
-                scale = 1 / (
-                    _PENALTY * sqrt(np.float64(turn.real) ** 2 + np.float64(turn.imag) ** 2)
-                )
-                cosine, sine = np.float32(scale * turn.real), np.float32(scale * turn.imag)
+                x, y = np.float64(turn.real), np.float64(turn.imag)
+                scale = 1 / (_PENALTY * sqrt(x * x + y * y))
+                cosine, sine = np.float32(scale * x), np.float32(scale * y)
                 for k in range(work.shape[2]):
                     pull[c, k] = abs(state[c, k]) + real[c, k] * cosine + imaginary[c, k] * sine
                     state[c, k] = min(state[c, k], zero)

@@ -126,13 +126,15 @@ class Fid(HasFindings):
     @property
     def waters(self) -> dict[str, "Fid"]:
         """Those of `water` and `scaling_water` that the scan has, by name."""
-        both = {"water": self.water, "scaling_water": self.scaling_water}
-        return {name: water for name, water in both.items() if water is not None}
+        waters = {} if self.water is None else {"water": self.water}
+        if self.scaling_water is not None:
+            waters["scaling_water"] = self.scaling_water
+        return waters
 
     @property
     def points(self) -> int:
         """The length of one transient."""
-        return int(self.data.shape[-1])
+        return self.data.shape[-1]
 
     @property
     def width_hz(self) -> float:
@@ -168,7 +170,7 @@ class Fid(HasFindings):
     def after(self, step: Step, **changes: Any) -> "Fid":
         """A copy with `changes` made and `step` added to the history."""
         changes["history"] = (*self.history, step)
-        if changes.keys() - _CHANGED_BY_STEPS:
+        if not _CHANGED_BY_STEPS.issuperset(changes):
             return replace(self, **changes)
         # A protocol makes a dozen copies of each scan, so only new data are checked again.
         if "data" in changes:

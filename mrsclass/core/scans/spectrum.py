@@ -61,7 +61,7 @@ class Spectrum(HasFindings):
         if ppm.ndim != 1 or ppm.size < 2:
             raise _unequal(ppm, self.values)
         object.__setattr__(self, "values", _checked_values(self.values, ppm))
-        if not (ppm[1:] < ppm[:-1]).all():
+        if np.count_nonzero(ppm[1:] < ppm[:-1]) < len(ppm) - 1:
             raise InputError("ppm must fall from the first point to the last; reverse both arrays")
         object.__setattr__(self, "ppm", ppm)
         object.__setattr__(self, "reasons", tuple(map(Reason.of, self.reasons)))
@@ -97,7 +97,7 @@ class Spectrum(HasFindings):
     def after(self, step: Step, **changes: Any) -> "Spectrum":
         """A copy with `changes` made and `step` added to the history."""
         changes["history"] = (*self.history, step)
-        if changes.keys() - _CHANGED_BY_STEPS:
+        if not _CHANGED_BY_STEPS.issuperset(changes):
             return replace(self, **changes)
         # As for a `Fid`, only new values are checked again.
         if "values" in changes:

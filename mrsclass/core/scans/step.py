@@ -32,7 +32,7 @@ class Step:
     def having_found(self, found: Mapping[str, Any]) -> "Step":
         """The same step with what it measured on one scan."""
         entry = object.__new__(Step)
-        vars(entry).update(vars(self), found=dict(found))
+        object.__setattr__(entry, "__dict__", {**vars(self), "found": dict(found)})
         return entry
 
     def __repr__(self) -> str:

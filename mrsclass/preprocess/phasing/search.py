@@ -20,7 +20,7 @@ from mrsclass.signal_model.nonnegative import mixing_of
 from mrsclass.signal_model.products import add_product, filled
 
 # The twenty most promising shifts are fitted with either sign.
-_FITTED, _SIGNS = np.tile(np.arange(-20, 0), 2), np.repeat(np.float32([1, -1]), 20)
+_FITTED, _SIGNS = np.tile(np.arange(-20, 0), 2), np.repeat([1, -1], 20).astype(np.float32)
 
 
 class Candidates(NamedTuple):
@@ -108,7 +108,7 @@ def _overlap(
                 product = value * whitened[point, i]
                 real[i], imaginary[i] = product.real, product.imag
         add_product(sums, waves, products)
-        best, widths[scan] = 0.0, 0
+        best, widths[scan] = np.float32(0), 0
         for width in range(bounds.shape[1]):
             for shift in range(shifts):
                 row, square, energy = overlaps[scan, shift], np.complex64(0), np.float32(0)

@@ -22,7 +22,7 @@ _WORDS = {
 }
 
 
-@step(combined=True)
+@step(combined=True, spares_sound=True)
 def repair(stack: FidStack) -> Changes:
     """Undo the artefacts that `phase_and_reference`, the step before, has found.
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mrsclass as mc
+from mrsclass.core import Step
 from mrsclass.preprocess import remove_ringing, remove_water
 from mrsclass.preprocess.hlsvd import loops
 from mrsclass.preprocess.registry import STEPS
@@ -103,7 +104,7 @@ def test_the_baseline_of_a_real_siemens_scan_is_level(corpus):
 def test_a_scan_gives_the_same_alone_and_among_others(make):
     noisy = [make.lines({**make.BRAIN, 4.7: 50 * n}, snr=100 * n) for n in range(1, 11)]
     fids = [*noisy, make.lines({4.7: 1, 2.0: 1})]  # The last has too low a rank for every step.
-    together = STEPS["remove_water"].each(fids, {})
+    together = STEPS["remove_water"].each(fids, Step("remove_water"))
     for fid, result in zip(fids, together, strict=True):
         np.testing.assert_allclose(result.data, remove_water(fid).data, atol=1e-8)
 

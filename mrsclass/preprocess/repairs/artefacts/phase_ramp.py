@@ -30,7 +30,7 @@ _FINER, _EXACT = 16, 1e-3
 _GOOD_FIT, _NEEDED, _ALLOWED = 0.15, 1.5, 10.0
 
 
-@step(combined=True)
+@step(combined=True, spares_sound=True)
 def remove_phase_ramp(stack: FidStack) -> Changes:
     """Undo a late or early start that came from a first-order phase, or from a digital filter.
 

@@ -29,7 +29,7 @@ _STANDS_OUT = 5.0
 _ORDER, _REACH, _WIDEST = 20, 120, 10
 
 
-@step(combined=True)
+@step(combined=True, spares_sound=True)
 def remove_spikes(stack: FidStack) -> Changes:
     """Subtract from the points that a spike hit what their neighbours do not predict.
 
