@@ -61,7 +61,7 @@ def rebin(ppm: Array, values: Array, grid_ppm: Array = GRID_PPM) -> Array:
     left = np.minimum(ppm.searchsorted(inside, side="right") - 1, len(ppm) - 2)
 
     # Only the stretch under the grid is integrated.
-    first, last = left.min(), left.max() + 2
+    first, last = min(left[0], left[-1]), max(left[0], left[-1]) + 2
     ppm, values, left = ppm[first:last], values[..., first:last], left - first
     steps = ppm[1:] - ppm[:-1]
     trapezoids = (values[..., 1:] + values[..., :-1]) * (steps / 2)

@@ -28,7 +28,7 @@ def noise_sd(fid: Fid) -> float:
 def point_sds(stack: FidStack) -> Array:
     """The noise of one real value of each FID of a stack of one spectral width, (scans,)."""
     width_ppm = stack.scans[0].width_hz / stack.scans[0].frequency_mhz
-    return noise_sds(fft(stack.data), width_ppm) / np.sqrt(stack.points)
+    return noise_sds(fft(stack.data), width_ppm) / stack.points**0.5
 
 
 def early_noise_sds(data: Array, step_time: float) -> Array:
@@ -37,14 +37,15 @@ def early_noise_sds(data: Array, step_time: float) -> Array:
     An export may have been filled with zeros or faded out. `step_time` is in 1/ppm.
     """
     points = min(fast_length(max(round(_SIGNAL_TIME / step_time), _FEWEST_POINTS)), data.shape[-1])
-    return noise_sds(fft(data[..., :points]), 1 / step_time) * np.sqrt(data.shape[-1] / points)
+    return noise_sds(fft(data[..., :points]), 1 / step_time) * (data.shape[-1] / points) ** 0.5
 
 
 def noise_sds(spectra: Array, width_ppm: float) -> Array:
     """The same of each of the FFTs `spectra`, (..., points)."""
     blocks = spectra.take(_quiet_blocks(spectra.shape[-1], round(width_ppm, 2)), axis=-1)
-    flat = np.ascontiguousarray(blocks @ _detrender()).view(float)
-    squares = np.sort(np.vecdot(flat, flat))
+    flat = blocks.view(float) @ _detrender()
+    squares = np.vecdot(flat, flat)
+    squares.sort()
     # The median of chi-squared lies 2/3 below its degrees of freedom.
     return np.sqrt(squares[..., (squares.shape[-1] - 1) // 2] / (2 * (_BLOCK - 3) - 2 / 3))
 
@@ -62,5 +63,6 @@ def _quiet_blocks(points: int, width_ppm: float) -> Array:
 
 @lru_cache(maxsize=1)
 def _detrender() -> Array:
-    trend, _ = np.linalg.qr(np.vander(np.linspace(-1, 1, _BLOCK), 3))
-    return (np.eye(_BLOCK) - trend @ trend.T).astype(complex)
+    """Orthonormal series without a quadratic trend, for points as pairs of reals."""
+    series, _ = np.linalg.qr(np.vander(np.linspace(-1, 1, _BLOCK), 3), "complete")
+    return np.kron(series[:, 3:], np.eye(2))

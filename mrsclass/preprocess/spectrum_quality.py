@@ -29,11 +29,11 @@ def assess_spectrum(
     """
     ppm, values = stack.ppm, stack.values.real
     shown = within(ppm, ((0.45, 4.15),))
-    ppm, values = ppm[shown], values[:, shown]
+    ppm, values = ppm[shown], values.compress(shown, axis=1)
     if len(ppm) < 2:
         return [Change()] * len(values)
-    values = values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-300)
-    width = min(max(round(_SMOOTH_PPM / (ppm[0] - ppm[1])), 1), len(ppm))
+    values = values / (np.sqrt(np.vecdot(values, values))[:, None] + 1e-300)
+    width = min(max(round(_SMOOTH_PPM / float(ppm[0] - ppm[1])), 1), len(ppm))
     return [
         Change(reasons=[*_doubts(spectrum, ppm, row, width, max_negative, max_baseline)])
         for spectrum, row in zip(stack.scans, values, strict=True)
@@ -55,11 +55,11 @@ def _doubts(
     compound = examined is not None and examined.match.unforeseen > _LEAST_COMPOUND
     if (te_ms is None and doublets) or (te_ms or 0) > _INVERTING_TE_MS:
         below *= np.where(compound | within(ppm, _DOUBLETS_PPM) & doublets, 0, 0.3)
-    empty = values[within(ppm, () if compound else _EMPTY_PPM)]
-    if np.linalg.norm(below) > negative:
+    empty = values[within(ppm, () if compound else _EMPTY_PPM)].tolist()
+    if below.dot(below) ** 0.5 > negative:
         at_ppm = float(ppm[below.argmax()])
         yield Reason(
             "quality.fat_lobe" if 0.8 < at_ppm < 1.7 else "quality.negative_lobe", ppm=at_ppm
         )
-    elif len(empty) and (empty.mean() - 2 * noise) * np.sqrt(len(values)) > baseline:
+    elif len(empty) and (sum(empty) / len(empty) - 2 * noise) * len(values) ** 0.5 > baseline:
         yield Reason("quality.raised_baseline")

@@ -50,11 +50,6 @@ class FidStack:
         """The length of one transient."""
         return self.scans[0].points
 
-    @property
-    def time_s(self) -> Array:
-        """(points,)"""
-        return self.scans[0].time_s
-
     def waters(self) -> Iterator[tuple[list[int], "FidStack"]]:
         """The water scans in stacks of their own, each with the places of its scans in this one."""
         alike: dict[object, dict[int, Fid]] = defaultdict(dict)

@@ -31,7 +31,7 @@ def bounded_step(
         bounds,
         ends if reach is None else reach,
         _MOST_PINNINGS if reach is None else 0,
-        _work(count + 1),
+        room_for(count + 2),
         np.empty(count, np.uintp),
         ends,
         gains,
@@ -47,7 +47,7 @@ def marginal(gram: Array, kept: Array) -> Array:
     """
     order = np.append(np.delete(np.arange(gram.shape[1]), kept), kept).astype(np.uintp)
     rest = np.empty((len(gram), len(kept), len(kept)))
-    _marginals(np.ascontiguousarray(gram, float), order, _work(len(order)), rest)
+    _marginals(np.ascontiguousarray(gram, float), order, room_for(len(order)), rest)
     return rest
 
 
@@ -59,7 +59,7 @@ def inverse_root(matrices: Array) -> Array:
     size = matrices.shape[-1]
     flat = np.ascontiguousarray(matrices, float).reshape(-1, size, size)
     roots = np.empty(flat.shape)
-    _roots(flat, np.arange(size, dtype=np.uintp), _work(size), _work(size), roots)
+    _roots(flat, np.arange(size, dtype=np.uintp), room_for(size), room_for(size), roots)
     if not all_finite(roots):
         raise np.linalg.LinAlgError("a matrix is not positive definite")
     return roots.reshape(matrices.shape)
@@ -71,7 +71,7 @@ def inverse(matrices: Array) -> Array:
     return roots.mT @ roots
 
 
-def _work(count: int) -> Array:
+def room_for(count: int) -> Array:
     """Room for a matrix with one more column, and for the reciprocals of its pivots."""
     return aligned(count + 1, (count // LANES + 1) * LANES)
 
@@ -88,7 +88,7 @@ def _steps(
     unknowns: Array,
     gains: Array,
 ) -> None:
-    low, high, step, wanted = bounds[0], bounds[1], work[-2], work[-1]
+    low, high, step, wanted = bounds[0], bounds[1], work[-3], work[-2]
     for scan in range(len(slopes)):
         matrix, slope, at, count = curvature[scan], slopes[scan], unknowns[scan], 0
         for i in range(len(at)):
@@ -102,9 +102,8 @@ def _steps(
                 step[i] = 0
             for row, i in enumerate(free[:count]):
                 work[row, count] = slope[i] - dot(matrix[i], step)
-            _eliminate(work, count, count)
-            for j in range(count - 1, -1, -1):
-                wanted[j] *= work[j, count] - dot(work[j, j + 1 : count], wanted[j + 1 : count])
+            eliminate(work, count, count)
+            substitute(work, count, count, wanted)
             left = 0
             for row, i in enumerate(free[:count]):
                 least = low[i] - at[i] if pinnings else -reach[scan, i]
@@ -126,7 +125,7 @@ def _marginals(gram: Array, order: Array, work: Array, rest: Array) -> None:
     others = len(order) - rest.shape[1]
     for scan in range(len(gram)):
         _gather(work, gram[scan], order)
-        _eliminate(work, len(order), others)
+        eliminate(work, len(order), others)
         for i in range(rest.shape[1]):
             for j in range(i, rest.shape[1]):
                 rest[scan, i, j] = rest[scan, j, i] = work[others + i, others + j]
@@ -137,7 +136,7 @@ def _roots(matrices: Array, order: Array, work: Array, unit: Array, roots: Array
     """The steps that eliminate a matrix turn the `unit` matrix into its root, but for a scale."""
     for scan in range(len(matrices)):
         _gather(work, matrices[scan], order)
-        _eliminate(work, len(order), len(order))
+        eliminate(work, len(order), len(order))
         for j in range(len(order)):
             row, scale = unit[j], sqrt(work[-1, j])
             for i in range(len(row)):
@@ -158,11 +157,19 @@ def _gather(work: Array, matrix: Array, places: Array) -> None:
 
 
 @subroutine
-def _eliminate(work: Array, count: int, pivots: int) -> None:
+def eliminate(work: Array, count: int, pivots: int) -> None:
     """Take the first `pivots` of `count` rows out of those below them."""
     for j in range(count):
         _take_out(work, work, j, min(j, pivots), j, count)
         work[-1, j] = 1 / work[j, j]
+
+
+@subroutine
+def substitute(work: Array, count: int, column: int, solution: Array) -> None:
+    """Solve the `count` eliminated rows for the right side that stands in this `column`."""
+    for j in range(count - 1, -1, -1):
+        known = dot(work[j, j + 1 : count], solution[j + 1 : count])
+        solution[j] = (work[j, column] - known) * work[-1, j]
 
 
 @subroutine

@@ -1,10 +1,13 @@
 """The Voigt line. Widths are at half height, in the reciprocal of the unit of time."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
 from mrsclass.core import Array
+
+_Width = TypeVar("_Width", float, Array)
 
 _LORENTZIAN, _GAUSSIAN = -math.pi, -(math.pi**2) / (4 * math.log(2))
 
@@ -27,9 +30,9 @@ def voigt(time: Array, *, lorentzian: Array | float = 0.0, gaussian: Array | flo
     return np.exp(time * (_LORENTZIAN * lorentzian + _GAUSSIAN * gaussian**2 * time))
 
 
-def voigt_width(lorentzian: Array, gaussian: Array) -> Array:
+def voigt_width(lorentzian: _Width, gaussian: _Width) -> _Width:
     """The whole width of such a line (Olivero and Longbothum 1977)."""
-    return 0.5346 * lorentzian + np.sqrt(0.2166 * lorentzian**2 + gaussian**2)
+    return 0.5346 * lorentzian + (0.2166 * lorentzian**2 + gaussian**2) ** 0.5
 
 
 def fit_decay(time_s: Array, magnitude: Array) -> tuple[float, float]:

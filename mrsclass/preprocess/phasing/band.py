@@ -53,11 +53,11 @@ class Band:
 
     def spectrum(self, data: Array) -> Array:
         """FIDs, (..., points), as complex spectra, (..., bins)."""
-        return self.transform(data)[..., self.bins] * self.taper
+        return self.transform(data).take(self.bins, axis=-1) * self.taper
 
     def noise_variance(self, noise_sd: Array, points: int) -> Array:
         """The variance of one real value of `spectrum`, from that of a FID's plain FFT."""
-        return noise_sd**2 * (self.window @ self.window / points)
+        return noise_sd**2 * (self.window.dot(self.window) / points)
 
 
 def band_of(fid: Fid) -> Band:

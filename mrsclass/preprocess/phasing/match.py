@@ -1,5 +1,6 @@
 """The phase, shift and line width at which brain and tumour signals best explain a scan."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,13 +21,12 @@ from mrsclass.preprocess.phasing.dictionary import (
 from mrsclass.preprocess.phasing.refinement import Refined, Start, refine
 from mrsclass.preprocess.phasing.search import Candidates, search
 from mrsclass.preprocess.phasing.tissue import OFFSETS, PEAKS, PHASE, SHIFT, WIDTHS
+from mrsclass.preprocess.stack import stacked
 from mrsclass.signal_model.line_shapes import voigt_width
 
 LIPIDS_BELOW_PPM = 1.8
 
 _KINDS = (*PEAKS, "macromolecules", "alanine", "acetate", "inositol")
-_MAY_BE_LARGEST = np.array([kind not in ("lipid", "lactate") for kind in _KINDS])
-_PEAK_NAMES = np.array(PEAKS)
 
 # A peak is visible if its energy is this many times the noise's variance, and this share of all.
 _VISIBLE, _FAINTEST = 64.0, 1e-3
@@ -122,7 +122,7 @@ class Matched(NamedTuple):
 
 def match(fids: Sequence[Fid], *, full: bool = False) -> Matched:
     """Match scans that share a dictionary; see `dictionary_of` for the `full` one."""
-    dictionary, data = dictionary_of(fids[0], full=full), np.array([fid.data for fid in fids])
+    dictionary, data = dictionary_of(fids[0], full=full), stacked([fid.data for fid in fids])
     band = dictionary.band
     spectra = band.spectrum(data)
     scale = np.sqrt(np.vecdot(spectra, spectra).real) + 1e-100
@@ -160,9 +160,24 @@ def matches_of(
     fit: Refined, dictionary: Dictionary, noise: Array, rival: Array
 ) -> list[TissueMatch]:
     """The figures of each fit."""
-    figures = {"rival": rival, **_figures(fit, dictionary, noise)}
-    rows = zip(*(column.tolist() for column in figures.values()), strict=True)
-    return [TissueMatch(**dict(zip(figures, row, strict=True))) for row in rows]
+    band, blur = dictionary.band, fit.blur
+    kinds = (_members(dictionary) @ fit.parts.view(np.float32)).view(np.complex64)
+    series = np.concatenate([kinds, fit.whole[:, None], fit.residual[:, None]], axis=1)
+    back = blur * np.exp(fit.values[:, SHIFT, None] * (-2j * np.pi * band.time))
+    series *= back.astype(np.complex64)[:, None]
+    flat = series.view(np.float32)
+    regions, *noise_bins = _regions(band)
+    columns = (
+        fit.values,
+        np.vecdot(flat, flat)[:, : len(_KINDS)],
+        np.vecdot(flat[:, _KINDS.index("choline")], flat[:, len(_KINDS)]),
+        np.square(np.abs(fft(series[:, len(_KINDS) :], norm="ortho"))) @ regions,
+        noise * np.square(blur).dot(np.square(band.gain)) / len(band.gain),
+        fit.phase_sd(band.gain) * np.sqrt(noise),
+        rival,
+    )
+    rows = zip(*[column.tolist() for column in columns], strict=True)
+    return [_figures(noise_bins, *row) for row in rows]
 
 
 def _handicap(energies: Array, dictionary: Dictionary) -> Array:
@@ -175,14 +190,14 @@ def _handicap(energies: Array, dictionary: Dictionary) -> Array:
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)
 def _members(dictionary: Dictionary) -> Array:
-    """Which signals are of each of `_KINDS`, (kinds, signals)."""
+    """Which signals are of each of `_KINDS`, and then all of them, (kinds + 1, signals)."""
     members = np.array([dictionary.among(kind) for kind in _KINDS])
     members[-1] |= dictionary.among("glycine")  # The two share their tallest line.
-    return members.astype(np.float32)
+    return np.vstack([members, np.ones(len(dictionary.names))]).astype(np.float32)
 
 
 @lru_cache(maxsize=64)
-def _regions(band: Band) -> tuple[Array, Array]:
+def _regions(band: Band) -> tuple[Array, float, float]:
     """All bins, the shown ones, those of creatine and choline, and of lipids, (bins, 4).
 
     With them comes the energy that noise of unit variance may have in the middle two.
@@ -190,56 +205,62 @@ def _regions(band: Band) -> tuple[Array, Array]:
     ppm = band.ppm
     shown, near = ppm >= 0.5, (ppm >= 2.7) & (ppm <= 3.6)
     regions = np.array([np.ones(len(ppm)), shown, near, ppm < LIPIDS_BELOW_PPM]).T
-    return regions, np.array([[2 * (fade(ppm[shown]) ** 2).sum()], [2 * near.sum() + _VISIBLE]])
+    return regions, 2 * float((fade(ppm[shown]) ** 2).sum()), 2 * int(near.sum()) + _VISIBLE
 
 
-def _figures(fit: Refined, dictionary: Dictionary, noise: Array) -> dict[str, Array]:
-    values, band = fit.values, dictionary.band
-    back = np.exp(-1j * (values[:, PHASE, None] + 2 * np.pi * values[:, SHIFT, None] * band.time))
-    back = (back * fit.blur).astype(np.complex64)
-    parts = (_members(dictionary) @ fit.parts.view(np.float32)).view(np.complex64) * back[:, None]
-    energies = np.vecdot(parts, parts).real.T.astype(float) + 1e-30
-    regions, of_noise = _regions(band)
-    tissue = fit.parts.sum(axis=1)
-    spectra = fft(np.array([tissue, fit.whole, fit.residual]) * back, norm="ortho")
-    (total, _, _, low), (whole, _, near, _), left = (np.abs(spectra) ** 2 @ regions).mT
-    phase_sd = fit.phase_sd(np.sqrt(noise)[:, None] * band.gain)
-    lorentzian, gaussian_squared = values[:, WIDTHS].T[:2]
+def _figures(
+    noise_bins: list[float],
+    values: list[float],
+    energies: list[float],
+    choline_with_all: float,
+    in_regions: list[list[float]],
+    noise: float,
+    phase_sd: float,
+    rival: float,
+) -> TissueMatch:
+    """Of one scan. `in_regions` has the energies of the tissue, the whole fit and the residual."""
+    (total, _, _, low), (whole, _, near, _), (_, left, left_near, _) = in_regions
     total, whole = total + 1e-30, whole + 1e-30
-    shares = dict(zip(map(str.lower, _KINDS), energies / total, strict=True))
-    noise = noise * (fit.blur**2 @ band.gain**2) / len(band.gain)
+    left, left_near = (
+        max(left - noise_bins[0] * noise, 0),
+        max(left_near - noise_bins[1] * noise, 0),
+    )
+    shares = [(energy + 1e-30) / total for energy in energies]
+    creatine, choline, lipid, naa, lactate, macromolecules, alanine, *others = shares
 
     peaks = energies[: len(PEAKS)]
-    visible = peaks > _VISIBLE * noise + _FAINTEST * whole
-    reference = np.where(visible.any(axis=0), visible.argmax(axis=0), peaks.argmax(axis=0))
-    singlets = shares["creatine"] + shares["choline"] + shares["naa"]
-    measurable = singlets > _VISIBLE * noise / total + _FAINTEST_FOR_WIDTH
-
-    compound = np.maximum(1 - total / whole, 0).round(3)
+    visible = [n for n, peak in enumerate(peaks) if peak > _VISIBLE * noise + _FAINTEST * whole]
+    reference = visible[0] if visible else peaks.index(max(peaks))
+    measurable = creatine + choline + naa > _VISIBLE * noise / total + _FAINTEST_FOR_WIDTH
+    lorentzian, gaussian_squared = values[WIDTHS][:2]
+    compound = round(max(1 - total / whole, 0.0), 3)
     # Other signals bring some choline along, which is part of its line.
-    choline = 2 * np.vecdot(parts[:, 1], tissue * back).real - energies[1]
-    left, left_near = np.maximum(left[1:3] - of_noise * noise, 0)
-    return {
-        "phase_deg": -np.angle(np.exp(1j * values[:, PHASE]), deg=True),
-        "shift_ppm": values[:, SHIFT] + values[np.arange(len(total)), OFFSETS.start + reference],
-        "peak": _PEAK_NAMES[reference],
-        "phase_sd_deg": np.rad2deg(phase_sd),
-        "linewidth_ppm": np.where(
-            measurable, voigt_width(lorentzian, gaussian_squared**0.5), np.nan
-        ),
-        "unexplained": left / (left + whole),
-        "unforeseen": np.where(visible.any(axis=0), compound, compound > 0.5),
-        "unexplained_singlets": left_near / (left_near + near + 1e-4 * total),
-        "low_ppm": low / total,
-        "doublets": shares["lactate"] + shares["alanine"],
-        "largest": np.maximum(energies[_MAY_BE_LARGEST].max(axis=0), choline) / total,
-        **{kind.lower(): shares[kind.lower()] for kind in _KINDS[: len(PEAKS) + 1]},
-    }
+    all_choline = max(2 * choline_with_all / total - choline, choline)
+    return TissueMatch(
+        phase_deg=-math.degrees(math.remainder(values[PHASE], math.tau)),
+        shift_ppm=values[SHIFT] + values[OFFSETS][reference],
+        peak=PEAKS[reference],
+        phase_sd_deg=math.degrees(phase_sd),
+        rival=rival,
+        linewidth_ppm=voigt_width(lorentzian, gaussian_squared**0.5) if measurable else math.nan,
+        unexplained=left / (left + whole),
+        unforeseen=compound if visible else float(compound > 0.5),
+        unexplained_singlets=left_near / (left_near + near + 1e-4 * total),
+        creatine=creatine,
+        choline=choline,
+        lipid=lipid,
+        naa=naa,
+        lactate=lactate,
+        macromolecules=macromolecules,
+        doublets=lactate + alanine,
+        largest=max(creatine, all_choline, naa, macromolecules, alanine, *others),
+        low_ppm=low / total,
+    )
 
 
 def rival_of(phase: Array, shift_ppm: Array, score: Array, fit: Refined) -> Array:
     """The probability of the candidates that are another answer than `fit`."""
     odds = np.exp((score - score.max(axis=1, keepdims=True)) / 2)
     other = np.abs(shift_ppm + fit.values[:, SHIFT, None]) > _RIVAL_SHIFT_PPM
-    other |= np.cos(phase - fit.values[:, PHASE, None]) < np.cos(_RIVAL_PHASE)
-    return (odds * other).sum(axis=1) / odds.sum(axis=1)
+    other |= np.cos(phase - fit.values[:, PHASE, None]) < math.cos(_RIVAL_PHASE)
+    return np.vecdot(odds, other) / odds.sum(axis=1)

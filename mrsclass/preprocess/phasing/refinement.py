@@ -58,7 +58,7 @@ class Refined(NamedTuple):
     with_phase: Array
 
     def phase_sd(self, noise: Array) -> Array:
-        """How far noise of this SD, (scans, bins), could have moved the phase."""
+        """How far noise of this SD, (bins,), could have moved the phase."""
         row = self.with_phase[:, None].astype(np.float32)
         sensitivity = (row @ self.jacobian)[:, 0].view(np.complex64) * self.weights * noise
         return np.sqrt(np.vecdot(sensitivity, sensitivity).real)

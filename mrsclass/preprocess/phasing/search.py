@@ -16,8 +16,9 @@ from mrsclass.preprocess.phasing.dictionary import (
 )
 from mrsclass.preprocess.phasing.refinement import Start
 from mrsclass.signal_model import nonnegative
+from mrsclass.signal_model.model import parts_of
 from mrsclass.signal_model.nonnegative import mixing_of
-from mrsclass.signal_model.products import add_product, filled
+from mrsclass.signal_model.products import LANES, add_product, filled
 
 # The twenty most promising shifts are fitted with either sign.
 _FITTED, _SIGNS = np.tile(np.arange(-20, 0), 2), np.repeat([1, -1], 20).astype(np.float32)
@@ -50,14 +51,14 @@ class Candidates(NamedTuple):
 
 def search(signals: Array, dictionary: Dictionary) -> Candidates:
     """Fit band-limited FIDs of unit energy, (scans, bins), at every shift."""
-    waves, roots, mixing = _tables(dictionary)
-    scans, shifts, count = len(signals), len(SHIFTS_PPM), len(dictionary.names)
+    whitened, waves, roots, mixing = _tables(dictionary)
+    scans, shifts, count = len(signals), len(SHIFTS_PPM), roots.shape[1]
     overlaps = np.empty((scans, shifts, count), np.complex64)
     squares = np.empty((scans, len(WIDTHS_PPM), shifts), np.complex64)
     bounds, width = np.empty(squares.shape, np.float32), np.empty(scans, int)
-    work = aligned(shifts + waves.shape[1], 2 * len(WIDTHS_PPM) * count, dtype=np.float32)
+    work = aligned(shifts + LANES, 2 * whitened.shape[2], dtype=np.float32)
     signals = signals.astype(np.complex64, "C")
-    _overlap(signals, dictionary.whitened, waves, work, squares, bounds, width, overlaps)
+    _overlap(signals, whitened, waves, work, squares, bounds, width, overlaps)
 
     # No non-negative fit explains more, so only the shifts with the highest bounds are fitted.
     each = np.arange(scans)[:, None]
@@ -72,12 +73,17 @@ def search(signals: Array, dictionary: Dictionary) -> Candidates:
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)
-def _tables(dictionary: Dictionary) -> tuple[Array, Array, Array]:
-    """The dictionary's waves, roots and mixing, as `search` uses them."""
-    bins = len(dictionary.band.time)
+def _tables(dictionary: Dictionary) -> tuple[Array, Array, Array, Array]:
+    """The whitened signals, waves, roots and mixing, with bins and signals `filled` up."""
+    bins, count = len(dictionary.band.time), len(dictionary.names)
+    more_bins, more_signals = (0, filled(bins) - bins), (0, filled(count) - count)
+    whitened = np.pad(
+        dictionary.whitened.reshape(bins, -1, count), (more_bins, (0, 0), more_signals)
+    )
     return (
-        np.pad(dictionary.waves, ((0, 0), (0, filled(bins) - bins))),
-        dictionary.root.mT.astype(np.complex64, "C"),
+        parts_of(whitened.reshape(len(whitened), -1)),
+        np.pad(dictionary.waves, ((0, 0), more_bins)),
+        np.pad(dictionary.root.mT, ((0, 0), more_signals, (0, 0))).astype(np.complex64, "C"),
         mixing_of(dictionary.gram).astype(np.float32),
     )
 
@@ -98,16 +104,20 @@ def _overlap(
     With amplitudes of either sign, the best phase is half that of the sum of the overlaps'
     `squares`, and the energy that it explains is half of `bounds`.
     """
-    (bins, half), (_, shifts, count) = whitened.shape, overlaps.shape
+    (bins, _, half), (_, shifts, count) = whitened.shape, overlaps.shape
     sums, products = work[:shifts], work[shifts:]
-    for scan in range(len(signals)):
-        work[:] = 0
+    for scan, signal in enumerate(signals):
+        for shift in range(shifts):
+            for i in range(2 * half):
+                sums[shift, i] = 0
         for point in range(bins):
-            value, real, imaginary = signals[scan, point], products[point], products[point, half:]
+            value, real = signal[min(point, len(signal) - 1)], products[point % LANES]
+            imaginary = real[half:]
             for i in range(half):
-                product = value * whitened[point, i]
+                product = value * complex(whitened[point, 0, i], whitened[point, 1, i])
                 real[i], imaginary[i] = product.real, product.imag
-        add_product(sums, waves, products)
+            if point % LANES == LANES - 1:
+                add_product(sums, waves[:, point + 1 - LANES :], products)
         best, widths[scan] = np.float32(0), 0
         for width in range(bounds.shape[1]):
             for shift in range(shifts):

@@ -1,21 +1,22 @@
 """Eddy-current correction with the phase of the water scan."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from mrsclass.core import WATER_PPM, Array, Fid, Step
 from mrsclass.io.scanners.water_signal import water_dominance
+from mrsclass.machine_code import machine_code
 from mrsclass.preprocess.fourier import phasor
 from mrsclass.preprocess.noise import point_sds
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.registry import Changes, require_combined, step
 from mrsclass.preprocess.stack import Change, FidStack
+from mrsclass.signal_model.elimination import eliminate, room_for, substitute
+from mrsclass.signal_model.products import dot
 
 # Eddy currents decay with time constants in this range and turn the phase by about a radian.
 _DECAYS_S = 0.004 * 2.0 ** np.arange(7)
-_PRIOR = np.diag([0.0, 0.0, *np.ones(len(_DECAYS_S))])
 _ROUGHNESS_RAD = 0.02
 
 _LOWEST_SNR = 4.0
@@ -58,15 +59,11 @@ def correct_eddy_currents(stack: FidStack) -> Changes:
     for places, waters in wanted.waters():
         require_combined(stack.scans[0])
         require_combined(waters.scans[0])
-        noise = point_sds(waters)
-        trusted = np.array([*map(_trusted_points, waters.scans, noise.tolist())])
-        usable = np.flatnonzero((trusted >= _FEWEST_POINTS) & [*map(_holds_water, waters.scans)])
-        if len(usable):
-            data, trusted = waters.data[usable], trusted[usable]
-            phases = _smooth_phases(data, waters.dwell_s, trusted, noise[usable])
-            for row, phase, count in zip(usable.tolist(), phases, trusted.tolist(), strict=True):
-                fid = wanted.scans[places[row]]
-                changes[fid] = _trusted_correction(fid, waters.scans[row], phase, count)
+        for place, water, noise in zip(places, waters.scans, point_sds(waters), strict=True):
+            trusted, fid = _trusted_points(water, float(noise)), wanted.scans[place]
+            if trusted >= _FEWEST_POINTS and _holds_water(water):
+                phase = _smooth_phase(water, trusted, noise)
+                changes[fid] = _trusted_correction(fid, water, phase, trusted)
     return [changes.get(fid) or _skipped(fid) for fid in stack.scans]
 
 
@@ -77,9 +74,9 @@ def _holds_water(water: Fid) -> bool:
 
 def _trusted_correction(fid: Fid, water: Fid, phase: Array, trusted: int) -> Change:
     steady = _steady(phase, water)
-    shift_ppm = float(steady[1] / (2 * np.pi * water.dwell_s * water.frequency_mhz))
+    shift_ppm = steady / (2 * np.pi * water.dwell_s * water.frequency_mhz)
     if abs(shift_ppm) > _SAME_FREQUENCY_PPM and not _has_water_at(fid, WATER_PPM - shift_ppm):
-        phase, shift_ppm = phase - steady, 0.0
+        phase, shift_ppm = phase - steady * np.arange(water.points), 0.0
     found = {"trusted_ms": 1e3 * trusted * water.dwell_s, "shift_ppm": shift_ppm}
     change = _corrected(fid, water, phase, Step("correct_eddy_currents", found=found))
     if abs(shift_ppm) > SHIFTS_PPM[-1]:
@@ -94,10 +91,10 @@ def _has_water_at(fid: Fid, ppm: float) -> bool:
     return bool(abs(fid.ppm[(heights * near).argmax()] - ppm) < _SAME_FREQUENCY_PPM)
 
 
-def _steady(phase: Array, fid: Fid) -> Array:
-    """The part of a phase that is a constant frequency."""
+def _steady(phase: Array, fid: Fid) -> float:
+    """The constant frequency in a phase, in radians per point."""
     span = min(max(round(_STEADY_S / fid.dwell_s), 1), fid.points - 1)
-    return np.arange(fid.points) * ((phase[span] - phase[0]) / span)
+    return float(phase[span] - phase[0]) / span
 
 
 def _skipped(fid: Fid) -> Change:
@@ -117,7 +114,7 @@ def _corrected(fid: Fid, water: Fid, phase: Array, entry: Step) -> Change:
         data=fid.data * undo,
         water=corrected_water,
         eddy_corrected=True,
-        eddy_phase=phase - phase[0] - _steady(phase, fid),
+        eddy_phase=phase - phase[0] - _steady(phase, fid) * np.arange(0.0, fid.points),
     )
 
 
@@ -125,52 +122,72 @@ def _trusted_points(water: Fid, noise: float) -> int:
     """How many points come before the water sinks into the noise or nears a null."""
     block = min(max(1, round(0.004 / water.dwell_s)), water.points)
     whole = water.points // block * block
-    level = np.abs(water.data[:whole]).reshape(-1, block).sum(axis=1) / block
+    level = np.abs(water.data[:whole]).reshape(-1, block).dot([1 / block] * block)
     top = int(level.argmax())
     level = level[top:]
-    faded = np.append(level <= max(_LOWEST_SNR * noise, 1e-4 * level[0]), True)
-    level = level[: faded.argmax()]
+    (faded,) = (level <= max(_LOWEST_SNR * noise, 1e-4 * level[0])).nonzero()
+    level = level[: faded[0]] if len(faded) else level
     if len(level) < 2:
         return 0
-    fall, age = np.log(level[0] / level[1:]), np.arange(1, len(level))
+    fall, age = np.log(level[0] / level[1:]), np.arange(1.0, len(level))
     # Discounted by its noise, so that a chance dip does not set the course.
-    rate = (fall - 3 * noise / (level[1:] * np.sqrt(block)) - 0.02) / age
+    rate = (fall - 3 * noise / block**0.5 / level[1:] - 0.02) / age
     recovered = np.maximum.accumulate(rate) * age - fall > _RECOVERY
-    if not recovered.any():
+    if not np.count_nonzero(recovered):
         return block * (top + len(level))
     null = age[rate[: recovered.argmax()].argmax()]
     lifetime = age[(fall > 1).argmax()]
     return int(block * (top + _BEFORE_NULL * max(null, lifetime)))
 
 
-def _smooth_phases(waters: Array, dwell_s: float, trusted: Array, noise: Array) -> Iterator[Array]:
-    """The phase at every point of each of the FIDs `waters`, from its `trusted` first points."""
-    data = waters[:, : trusted.max()]
-    ahead = trusted[:, None] - np.arange(data.shape[1])
-    turns = data.copy()
-    turns[:, 1:] *= data[:, :-1].conj()
-    magnitude = np.abs(data) * (ahead > 0)
-    magnitude += 1e-9 * magnitude.max(axis=1, keepdims=True)
-    measured = np.stack([np.angle(turns).cumsum(axis=1), np.log(magnitude)], axis=1)
-    variance = (noise[:, None] / magnitude) ** 2
-    weights = (ahead > 0) / (variance + _ROUGHNESS_RAD**2)
+def _smooth_phase(water: Fid, trusted: int, noise: float) -> Array:
+    """The phase at every point, from the `trusted` first ones."""
+    data, curves = water.data[:trusted], _curves(water.points, water.dwell_s)
+    turns, magnitude = data.copy(), np.abs(data)
+    turns[1:] *= data[:-1].conj()
+    magnitude += 1e-9 * magnitude[magnitude.argmax()]
+    measured = np.array([np.arctan2(turns.imag, turns.real).cumsum(), np.log(magnitude)])
+    phase, work = np.empty(water.points), np.empty((2, trusted))
+    _smooth(measured, (noise / magnitude) ** 2, curves, room_for(len(curves) + 1), work, phase)
+    steps = np.arange(1.0, water.points - trusted + 1)
+    phase[trusted:] = phase[trusted - 1] + _last_slope(phase[:trusted]) * steps
+    return phase
 
-    curves = _curves(waters.shape[1], dwell_s)[:, : data.shape[1]]
-    weighted = curves * weights[:, None]
-    smooth = np.linalg.solve(weighted @ curves.T + _PRIOR, weighted @ measured.mT).mT @ curves
+
+@machine_code
+def _smooth(
+    measured: Array, variance: Array, curves: Array, gram: Array, work: Array, phase: Array
+) -> None:
+    """Fit `curves` to the `measured` phase and log magnitude, which then become their ripples."""
+    count, points = len(curves), len(variance)
+    weights, weighted = work[0], work[1]
+    for i in range(points):
+        weights[i], phase[i] = 1 / (variance[i] + _ROUGHNESS_RAD**2), measured[0, i]
+    for j in range(count):
+        for i in range(points):
+            weighted[i] = weights[i] * curves[j, i]
+        for k in range(gram.shape[1]):
+            other = curves[k] if k < count else measured[min(k - count, 1)]
+            gram[j, k] = dot(weighted, other) + (k == j > 1) if j <= k < count + 2 else 0
+    eliminate(gram, count, count)
+    in_phase = in_magnitude = total = 0.0
+    for row in range(2):
+        substitute(gram, count, count + row, gram[-2])
+        for j in range(count):
+            for i in range(points):
+                measured[row, i] -= gram[-2, j] * curves[j, i]
+    for i in range(points):
+        in_phase += weights[i] * measured[0, i] ** 2
+        in_magnitude += weights[i] * measured[1, i] ** 2
+        total += weights[i]
 
     # Vibration leaves ripples in the phase alone. Noise and other lines ripple the magnitude
     # as much, so only the excess is kept.
-    ripples = measured - smooth
-    in_phase, in_magnitude = np.vecdot(ripples**2, weights[:, None]).T / weights.sum(axis=1)
-    power = np.maximum(in_phase - 1.3 * in_magnitude, 0)[:, None]
-    fade = np.minimum(ahead * (5 / trusted[:, None]), 1)
-    gain = fade * power / (power + np.maximum(3 * variance, in_magnitude[:, None]) + 1e-300)
-    for phase, count in zip(smooth[:, 0] + gain * ripples[:, 0], trusted, strict=True):
-        later = phase[count - 1] + _last_slope(phase[:count]) * np.arange(
-            1, waters.shape[1] - count + 1
-        )
-        yield np.concatenate([phase[:count], later])
+    power = max(in_phase - 1.3 * in_magnitude, 0) / total
+    for i in range(points):
+        fade = min((points - i) * 5 / points, 1)
+        gain = fade * power / (power + max(3 * variance[i], in_magnitude / total) + 1e-300)
+        phase[i] -= (1 - gain) * measured[0, i]
 
 
 def _continued(phase: Array, points: Array) -> Array:
@@ -186,5 +203,6 @@ def _last_slope(phase: Array) -> float:
 
 @lru_cache(maxsize=16)
 def _curves(points: int, dwell_s: float) -> Array:
+    """Any phase and frequency, then the decays, whose sizes have a prior SD of 1."""
     time_s = np.arange(points) * dwell_s
     return np.vstack([np.ones(points), time_s, np.exp(-time_s / _DECAYS_S[:, None])])

@@ -21,7 +21,7 @@ def normalise(
     """
     ppm = stack.ppm
     spacing = (ppm[0] - ppm[-1]) / (len(ppm) - 1) / GRID_STEP_PPM
-    inside = stack.values.real[:, within(ppm, regions_ppm)]
+    inside = stack.values.real.compress(within(ppm, regions_ppm), axis=1)
     weights = [1 if spectrum.finding(Resampled) else spacing for spectrum in stack.scans]
     norms = np.sqrt(np.vecdot(inside, inside) * weights)
     return [

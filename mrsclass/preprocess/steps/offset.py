@@ -21,8 +21,8 @@ def remove_offset(stack: SpectrumStack, *, regions_ppm: Regions = QUIET_PPM) -> 
     0.3–5.6 ppm is used, since the very edge of a window is seldom flat.
     """
     ppm, values = stack.ppm, stack.values
-    if (quiet := reached(ppm, regions_ppm)).any():
-        offsets, source = values[:, quiet].mean(axis=1), "the given regions"
+    if count := np.count_nonzero(quiet := reached(ppm, regions_ppm)):
+        offsets, source = values.compress(quiet, axis=1).sum(axis=1) / count, "the given regions"
     elif (quiet := ~within(ppm, SIGNAL_PPM)).any():
         offsets, source = medians(values.real[:, quiet]), "other noise"
     else:
@@ -32,6 +32,8 @@ def remove_offset(stack: SpectrumStack, *, regions_ppm: Regions = QUIET_PPM) -> 
 
 def reached(ppm: Array, regions_ppm: Regions) -> Array:
     """The points in the regions and off the window's edges; none if they are too few."""
-    margin = EDGE_SHARE * (ppm[0] - ppm[-1])
-    quiet = within(ppm, regions_ppm) & (ppm < ppm[0] - margin) & (ppm > ppm[-1] + margin)
-    return quiet & (quiet.sum() * (ppm[0] - ppm[1]) >= LEAST_PPM)
+    high, low = float(ppm[0]), float(ppm[-1])
+    high, low = high - EDGE_SHARE * (high - low), low + EDGE_SHARE * (high - low)
+    parts = [(max(min(region), low), min(max(region), high)) for region in regions_ppm]
+    quiet = within(ppm, tuple(part for part in parts if part[0] <= part[1]))
+    return quiet if np.count_nonzero(quiet) * (ppm[0] - ppm[1]) >= LEAST_PPM else within(ppm, ())

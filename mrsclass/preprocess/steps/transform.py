@@ -25,7 +25,7 @@ def to_spectrum(stack: FidStack, *, step_ppm: float = 0.0077) -> Changes:
     changes = {}
     for points in set(lengths):
         indices = [index for index, length in enumerate(lengths) if length == points]
-        data = stack.data[indices]
+        data = stack.data.take(indices, axis=0)
         # The first point stands for half an interval; in full it would lift the whole baseline.
         data[:, 0] /= 2
         # Alternating signs put the centre of the window in the middle.
