@@ -12,8 +12,10 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from mrsclass.core import Array
+from mrsclass.machine_code import machine_code
 from mrsclass.signal_model.elimination import bounded_step
 from mrsclass.signal_model.model import SignalModel
+from mrsclass.signal_model.products import dot, multiply_rows
 
 _DAMPING_AFTER_MISS = 1e-2
 
@@ -98,13 +100,28 @@ class Problem:
         """The cost of an estimate of `scans`, with half its downhill slope and its curvature."""
         rows = np.concatenate([estimate.jacobian, estimate.residual[:, None]], axis=1)
         rows = self.whiten(rows, scans)
-        flat = rows.view(rows.real.dtype)
-        gram = flat @ flat.mT
-        some = slice(None) if len(scans) == len(self.mean) else scans
-        precision, stray = self.precision[some], estimate.unknowns - self.mean[some]
-        pull = np.vecdot(precision, stray[:, None])
-        cost = gram[:, -1, -1] + np.vecdot(stray, pull)
-        return cost, gram[:, -1, :-1] - pull, gram[:, :-1, :-1] + precision
+        flat, count = np.ascontiguousarray(rows).view(rows.real.dtype), self.mean.shape[1]
+        cost, slope = np.empty(len(scans)), np.empty((len(scans), count))
+        curvature, gram = self.precision.take(scans, axis=0), np.empty((count + 1, count + 1))
+        stray = np.subtract(estimate.unknowns, self.mean.take(scans, axis=0), order="C")
+        _add_products(flat, stray, flat.dtype.type(0), gram, cost, slope, curvature)
+        return cost, slope, curvature
+
+
+@machine_code
+def _add_products(
+    rows: Array, stray: Array, zero: float, gram: Array, cost: Array, slope: Array, curvature: Array
+) -> None:
+    """The last of the `rows` is the residual, and `curvature` comes as the prior's precision."""
+    for scan, matrix in enumerate(curvature):
+        multiply_rows(rows[scan], rows[scan], True, zero, gram)
+        cost[scan] = gram[-1, -1]
+        for j, row in enumerate(matrix):
+            pull = dot(row, stray[scan])
+            cost[scan] += pull * stray[scan, j]
+            slope[scan, j] = gram[-1, j] - pull
+            for i in range(len(row)):
+                row[i] += gram[j, i]
 
 
 def descend(
@@ -133,7 +150,7 @@ def descend(
         damped = curvature[some]
         if wary or damping:
             damped = damped.copy()
-            _diagonal(damped)[:, count:] *= 1 + dampings[some, None]
+            diagonals(damped)[:, count:] *= 1 + dampings[some, None]
         unknowns, gains = bounded_step(
             best.unknowns[some], damped, slope[some], bounds, None if wary else reach[some]
         )
@@ -158,5 +175,6 @@ def descend(
     return best, curvature
 
 
-def _diagonal(matrices: Array) -> Array:
+def diagonals(matrices: Array) -> Array:
+    """Of a contiguous stack, as a view that can be written to."""
     return matrices.reshape(len(matrices), -1)[:, :: matrices.shape[1] + 1]

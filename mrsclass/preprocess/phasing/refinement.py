@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mrsclass.core import Array
+from mrsclass.preprocess.phasing.band import Band
 from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, WIDTHS_PPM, Dictionary
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, band_model, width_priors
 from mrsclass.signal_model import Estimate, Problem, SignalModel, descend, inverse
 from mrsclass.signal_model.line_shapes import voigt
+from mrsclass.signal_model.solver import diagonals
 
 _STEPS = 3
 # Under metabolites lie humps that no dictionary has: this share of their energy, until this time.
@@ -89,7 +91,7 @@ def refine(
 def priors_at(start: Start, dictionary: Dictionary, variance: Array) -> tuple[Array, Array]:
     """The mean and SD of the unknowns, each (scans, unknowns)."""
     count = len(dictionary.names)
-    mean, sd = (table[start.width] for table in _priors(dictionary))
+    mean, sd = _priors(dictionary).take(start.width, axis=1)
     mean[:, count + PHASE], mean[:, count + SHIFT] = start.phase, -start.shift_ppm
     mean[:, :count] *= start.amplitudes
     sd[:, :count] *= np.sqrt(1e3 * variance[:, None])
@@ -103,7 +105,8 @@ def problem_of(model: SignalModel, data: Array, weights: Array, mean: Array, sd:
     def whiten(rows: Array, scans: Array) -> Array:
         return (rows.view(np.float32) * pairs.take(scans, axis=0)).view(np.complex64)
 
-    precision = sd[:, None] ** -2 * np.eye(sd.shape[1])
+    precision = np.zeros((*sd.shape, sd.shape[1]))
+    np.divide(1.0, sd * sd, diagonals(precision))
     return Problem(model, data.astype(np.complex64), whiten, mean, precision)
 
 
@@ -114,7 +117,9 @@ def refined(
     count, precision = len(problem.model.signals), problem.precision
     amplitudes, values = fit.unknowns[:, :count], fit.unknowns[:, count:]
     held = fit.unknowns <= problem.model.bounds[0]
-    covariance = inverse(curvature * (1 + 1e9 * held[:, None] * np.eye(held.shape[1])))
+    stiffened = curvature.copy()
+    diagonals(stiffened)[held] *= 1 + 1e9
+    covariance = inverse(stiffened)
     jacobian = problem.whiten(fit.jacobian, np.arange(len(held))).view(np.float32)
     slope = np.vecdot(jacobian, (fit.residual * weights).view(np.float32)[:, None])
     slope = slope - np.vecdot(precision, (fit.unknowns - problem.mean)[:, None])
@@ -129,18 +134,24 @@ def refined(
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)
-def _priors(dictionary: Dictionary) -> tuple[Array, Array]:
+def _priors(dictionary: Dictionary) -> Array:
     """The mean and SD of the unknowns at each of `WIDTHS_PPM`; for amplitudes, their scales."""
     mean, sd = width_priors(band_model(dictionary), WIDTHS_PPM)
-    return np.hstack([dictionary.scales, mean]), np.hstack([dictionary.scales, sd])
+    return np.array([np.hstack([dictionary.scales, part]) for part in (mean, sd)])
 
 
 def weights_at(
     start: Start, dictionary: Dictionary, noise: Array, variance: Array
 ) -> tuple[Array, Array]:
     """Weights that discount the earliest times and the latest, and their factor for the latest."""
-    time, energies = dictionary.band.time, start.amplitudes**2
-    metabolites = energies @ ~dictionary.among("lipid") / (energies.sum(axis=1) + 1e-30)
-    humps = (metabolites * _HUMPS / (noise + 1e-4))[:, None] * np.exp(-time / _HUMP_TIME)
-    blur = voigt(time, lorentzian=np.maximum(_BLUR_PPM - WIDTHS_PPM[start.width, None], 0))
+    (early, blurs), energies = _shapes(dictionary.band), np.square(start.amplitudes)
+    metabolites = energies.dot(~dictionary.among("lipid")) / (energies.sum(axis=1) + 1e-30)
+    humps, blur = (metabolites / (noise + 1e-4))[:, None] * early, blurs.take(start.width, axis=0)
     return (blur / np.sqrt((1 + humps) * variance[:, None])).astype(np.complex64), blur
+
+
+@lru_cache(maxsize=64)
+def _shapes(band: Band) -> tuple[Array, Array]:
+    """The course of the humps, and the blur at each of `WIDTHS_PPM`."""
+    blurs = voigt(band.time, lorentzian=np.maximum(_BLUR_PPM - WIDTHS_PPM[:, None], 0))
+    return _HUMPS * np.exp(-band.time / _HUMP_TIME), blurs

@@ -25,13 +25,13 @@ def remove_ringing(stack: FidStack) -> Changes:
     """
     if stack.points * _EDGE_SHARE < _FEWEST_BINS:
         return [Change(found={"skipped": "too few points"})] * len(stack.scans)
-    ringing, bins, design, inverse = _model(stack.points)
-    edges = np.fft.fft(stack.data)[:, bins]
-    shares = edges @ inverse.T
-    left = edges - shares @ design.T
-    variances = np.vecdot(left, left).real / (len(bins) - len(inverse))
-    errors = np.sqrt(variances)[:, None] * np.sqrt(np.vecdot(inverse[:2], inverse[:2]).real)
-    rings = (np.abs(shares[:, :2]) > _SIGNIFICANT * errors).any(axis=1)
+    ringing, bins, design, inverse, least = _model(stack.points)
+    edges = np.fft.fft(stack.data).take(bins, axis=1)
+    shares = edges.dot(inverse.T)
+    left = edges - shares.dot(design.T)
+    misfits = np.sqrt(np.vecdot(left, left).real).tolist()
+    sizes = (np.abs(shares[:, :2]) / least).tolist()
+    rings = [max(both) > misfit for both, misfit in zip(sizes, misfits, strict=True)]
     return [
         Change(data=row - share @ ringing, found={"size": float(abs(share[0]) / np.abs(row).max())})
         if ring
@@ -41,8 +41,11 @@ def remove_ringing(stack: FidStack) -> Changes:
 
 
 @lru_cache(maxsize=16)
-def _model(points: int) -> tuple[Array, Array, Array, Array]:
-    """The ringing from each end, the bins at the edge, their design matrix and its inverse."""
+def _model(points: int) -> tuple[Array, ...]:
+    """The ringing from each end, the bins at the edge, their design matrix and its inverse.
+
+    Last comes the least size of each ringing that is significant beside a misfit of length 1.
+    """
     index = np.arange(points)
     start = np.where(index > 0, (-1.0) ** index / np.maximum(index, 1), 0)
     ringing = np.array([start, np.roll(start[::-1], 1)], complex)
@@ -50,4 +53,6 @@ def _model(points: int) -> tuple[Array, Array, Array, Array]:
     bins = np.arange(-reach, reach + 1) + points // 2
     smooth = np.vander(np.linspace(-1, 1, len(bins)), 4)
     design = np.hstack([np.fft.fft(ringing)[:, bins].T, smooth])
-    return ringing, bins, design, np.linalg.pinv(design)
+    inverse = np.linalg.pinv(design)
+    errors = np.linalg.norm(inverse[:2], axis=1) / np.sqrt(len(bins) - len(inverse))
+    return ringing, bins, design, inverse, _SIGNIFICANT * errors

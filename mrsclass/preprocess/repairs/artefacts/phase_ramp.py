@@ -1,6 +1,7 @@
 """Undoing a first-order phase that a program put on the spectrum, which loses no point."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -73,17 +74,17 @@ def _onsets(data: Array) -> dict[int, tuple[float, bool]]:
     reach = min(_REACH, data.shape[1] // 4 - _BEFORE - _QUIET)
     if reach < _BEFORE:
         return {}
-    end, first = power_of(data[:, -reach - _BEFORE - _QUIET :]), np.abs(data[:, :reach])
-    quiet = end[:, :_QUIET].mean(axis=1)
-    wrapped = end[:, -_BEFORE:].mean(axis=1) > _WRAPPED * quiet
-    rows = np.flatnonzero(wrapped | (first[:, 0] < _LOW * first.max(axis=1))).tolist()
-    return {row: (_onset(data[row], reach, quiet[row]), wrapped[row]) for row in rows}
+    end, first = data[:, -reach - _BEFORE - _QUIET :], np.abs(data[:, :reach])
+    quiet = np.vecdot(end[:, :_QUIET], end[:, :_QUIET]).real / _QUIET
+    wrapped = np.vecdot(end[:, -_BEFORE:], end[:, -_BEFORE:]).real > _WRAPPED * _BEFORE * quiet
+    (rows,) = (wrapped | (first[:, 0] < _LOW * first.max(axis=1))).nonzero()
+    return {row: (_onset(data[row], reach, quiet[row]), wrapped[row]) for row in rows.tolist()}
 
 
 def _onset(data: Array, reach: int, quiet: float) -> float:
     """The place, in points, that has signal and nothing before it; 0 if there is none."""
-    spectrum, half = fft(data), (len(data) + 1) // 2
-    fine = _FINER * ifft(np.insert(spectrum, half, np.zeros((_FINER - 1) * len(data))))
+    near = np.arange(-reach - _BEFORE, reach + 4)
+    fine = np.roll(ifft(fft(data) * _fractions(len(data)))[:, near].T, near[0] * _FINER).ravel()
     sizes = np.abs(data[np.arange(-reach, reach)])
     largest, begun = sizes.max(), (sizes > _LOW * sizes.max()).argmax() - reach
     places = np.arange(max(begun - _QUIET, -reach) * _FINER, (begun + 2) * _FINER)
@@ -101,6 +102,12 @@ def _onset(data: Array, reach: int, quiet: float) -> float:
         if abs(fine[place + _FINER * faint]) > _BEGUN * largest:
             return float((place + part) / _FINER + faint)
     return float(begun)  # A filter rings ahead of the onset, which is then known only to a point.
+
+
+@lru_cache(maxsize=8)
+def _fractions(points: int) -> Array:
+    """The factors on a spectrum that move its FID by each fraction of a point."""
+    return np.exp(2j * np.pi / _FINER * np.outer(np.arange(_FINER), fftfreq(points)))
 
 
 def _gain(fid: Fid, other: Array, step_time: float) -> float:

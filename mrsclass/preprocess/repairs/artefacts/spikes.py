@@ -70,36 +70,37 @@ def _is_onset(data: Array, hit: int) -> bool:
 
 def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[int]:
     """The point of each scan's strongest spike, or 0."""
-    sizes = np.abs(data)
+    (scans, points), sizes = data.shape, np.abs(data)
+    whole = points // _BLOCK * _BLOCK
+    if not (whole and len(inside)):
+        return [0] * scans
     first = np.maximum(sizes[:, :64].max(axis=1), 1e-6 * sizes.max(axis=1))[:, None] + 1e-300
-    spectra = fft((data * onset / first).astype(np.complex64), norm="ortho")
-    whole = data.shape[1] // _BLOCK * _BLOCK
-    if not (whole and inside.any()):
-        return [0] * len(data)
-    least = _LEAST_HEIGHT * np.abs(spectra[:, inside]).max(axis=1) * np.sqrt(data.shape[1])
-    power = np.abs(ifft(spectra * quiet, norm="ortho")[:, :whole]) ** 2
-    blocks = power.reshape(len(data), -1, _BLOCK)
+    spectra = fft((data * (onset / first)).astype(np.complex64), norm="ortho")
+    least = np.abs(spectra.take(inside, axis=1)).max(axis=1, keepdims=True)
+    least = np.square(least * (_LEAST_HEIGHT * float(quiet.sum()) / points**0.5))
+    power = np.square(np.abs(ifft(spectra * quiet, norm="ortho")[:, :whole]))
+    blocks = power.reshape(scans, -1, _BLOCK)
     # The noise of an apodized FID fades, and the first blocks are faded here.
     levels = 2.4 * np.sort(blocks, axis=-1)[:, :, _BLOCK // 4]  # In noise this is the median.
     levels[:, :-1] = np.maximum(levels[:, :-1], levels[:, 1:])
     levels = np.maximum(levels, medians(levels[:, :16])[:, None])
-    limits = np.maximum(_SIGNIFICANT * levels, (least[:, None] * (quiet.sum() / len(quiet))) ** 2)
+    limits = np.maximum(_SIGNIFICANT * levels, least)
     # A bad start rings on a little, and is mended elsewhere.
     start, edge = onset[: len(onset) // 2].searchsorted((0.2, 0.9)).tolist()
     early = power[:, :start].max(axis=1, keepdims=True, initial=_LEAK)
     power[:, : 2 * edge] *= power[:, : 2 * edge] > early
-    excess = (blocks * (blocks > limits[:, :, None])).reshape(len(data), -1)
+    excess = (blocks * (blocks > limits[:, :, None])).reshape(scans, -1)
     return excess.argmax(axis=1).tolist()
 
 
 @lru_cache(maxsize=32)
 def _filters(points: int, step_time: float) -> tuple[Array, Array, Array]:
-    """A window on the FID, a filter for the quiet part of its spectrum, and the metabolites."""
+    """A window on the FID, a filter for the quiet part of the spectrum, and the bins of signals."""
     time, ppm = np.arange(points) * step_time, hz_to_ppm(fftfreq(points, step_time), 1.0)
     onset = (ramp(time, 0, _EDGE_TIME) * ramp(time[::-1], 0, _EDGE_TIME)) ** 2
     edge = 1 - ramp(np.abs(fftfreq(points)), 0.35, 0.48)
     quiet = (ramp(ppm, 6.2, 7.7) + ramp(ppm, -0.3, -1.8)) * edge
-    return onset, quiet.astype(np.float32), (ppm > 0.5) & (ppm < 4.1)
+    return onset, quiet.astype(np.float32), np.flatnonzero((ppm > 0.5) & (ppm < 4.1))
 
 
 def _spike(data: Array, places: Array) -> Array:
