@@ -14,7 +14,7 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.removal import (
     removable_fat,
     resembles_brain,
 )
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import hides_singlets, screen
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.diagnosis import (
     LEAST_CHANGE,
@@ -70,7 +70,7 @@ def _of_rows(
 ) -> dict[int, Examination]:
     if not len(rows):
         return {}
-    symptoms, foreign, found = worst_symptoms(matched, fids), screen(matched, fids), {}
+    symptoms, foreign, found = worst_symptoms(matched, fids), screen(matched), {}
     for row in rows:
         scan = Phased(fids[row], (fids[row].finding(WithWater) or fids[row]).data, matched, row)
         odd = symptoms[row] > 1 or foreign[row] or scan.match.unexplained > _ODD_FROM
@@ -107,8 +107,6 @@ def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
     repairs = found.repair.sizes if found.repair else {}
     if upright is not None and (doubt := verdict(scan.fid, upright, repairs=repairs)):
         return replace(found, repair=None, doubts=(doubt,))
-    if not (found.doubts or found.repair) and hides_singlets(scan.matched, scan.row):
-        return replace(found, doubts=(_FAT,))
     if not found.doubts and _unconfirmed(found.match, scan.fid, scan.wet):
         return replace(found, doubts=(Reason("quality.unconfirmed_peak"),))
     return found
@@ -123,7 +121,7 @@ def _without_fat(scan: Phased) -> Examination | None:
     wet, water = scan.wet - scan.scale * removal.fat, scan.scale * removal.water
     fids = [replace(scan.fid, data=wet - water)]
     lean = Phased(fids[0], wet, matched := match(fids), 0)
-    rest = _judged(lean, worst_symptoms(matched, fids)[0], screen(matched, fids)[0])
+    rest = _judged(lean, worst_symptoms(matched, fids)[0], screen(matched)[0])
     if rest.doubts or rest.repair or rest.uncertain or rest.disputed:
         return None
     if distance(lean.upright(), scan.upright(), suspect.step_time) < LEAST_CHANGE:

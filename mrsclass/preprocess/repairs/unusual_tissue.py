@@ -108,7 +108,7 @@ def _fat_or_copy(second: SecondMatch, scan: Phased, lean: Fid) -> Reason | None:
     place = found.phase_deg, found.shift_ppm
     if (fat or copy) and (doubt := verdict(scan.fid, turned(scan.fid, *place), fat=fat)):
         return doubt
-    suspect = off >= 1 and screen(matched, [lean])[0]
+    suspect = off >= 1 and screen(matched)[0]
     return verdict(lean, turned(lean, *place)) if suspect else None
 
 

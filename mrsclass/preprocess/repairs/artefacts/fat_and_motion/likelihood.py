@@ -4,15 +4,18 @@ Tissue is a mixture of Gaussians, one for each form and amount of own lipid. Fat
 its place and width and integrated over its size and phase. Probabilities are logarithms.
 """
 
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
 
 from mrsclass.core import Array
+from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT
 from mrsclass.preprocess.phasing.match import LIPIDS_BELOW_PPM
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.lipids import lipids_of
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SplitModel, height
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans, TissueGaussian
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import Scan
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SplitModel
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import Rivals
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import TissueGaussian
 
 # The amounts of own lipid, over the tallest peak.
 _AMOUNTS = np.array([0.03, 0.09, 0.18, 0.32, 0.55, 0.9, 1.5], np.float32)
@@ -36,52 +39,53 @@ _UNFORESEEN, _MOSTLY = 0.004, 0.6
 _LINES_PPM = np.append(np.arange(0.85, 1.22, 0.03), np.arange(1.39, 3.8, 0.03))
 
 
-class Probabilities(NamedTuple):
-    """Of each fit without fat, and with fat that does and does not change its vector.
+class Likelihood:
+    """Of each of the rival fits, with the model linearised there.
 
-    `misfit` is the chi-squared per value of the likeliest sound tissue.
+    Attributes
+    ----------
+    sound, fat, harmless : (fits,)
+        Without fat, and with fat that does and does not change the vector.
+    misfit : (fits,)
+        The chi-squared per value of the likeliest sound tissue.
     """
 
-    sound: Array
-    fat: Array
-    harmless: Array
-    misfit: Array
+    def __init__(self, model: SplitModel, scan: Scan, rivals: Rivals) -> None:
+        self._model, lipids, amounts = model, lipids_of(model), _AMOUNTS * scan.height
+        self._tissue = tissue = TissueGaussian(model, scan, rivals)
+        own = tissue.whitened(lipids.own * tissue.shape[:, None, None])
+        self._mixture = mixture = _Mixture(tissue.whitened(tissue.left), own, amounts)
 
+        ratios = (amounts / tissue.tallest).clip(1e-3, 1e3)
+        in_brain = np.minimum((ratios / _BRAIN_LIPID) ** 4 / 2, _MOST_AGAINST * tissue.brain)
+        prior = _STEPS - np.log1p(np.minimum(ratios, _NECROSIS) / _COMMON_LIPID)
+        density = tissue.log_scale[:, None, None] + mixture.log_density + lipids.own_prior[:, None]
+        self._sound = sound = density + (prior - in_brain)[:, None]
+        alike = density + (prior + np.log(_ALIKE) - np.log1p((_BRAIN_LIPID / ratios) ** 8))[:, None]
 
-def probabilities(
-    model: SplitModel, scans: Scans, amplitudes: Array, values: Array, *, any_line: bool = False
-) -> Probabilities:
-    """With the model linearised at these unknowns, each (fits, unknowns), of one scan or each.
+        fats = lipids.fats * tissue.turn[:, None]
+        sds = np.maximum(amounts, tissue.tallest)[:, None, :, None] * _FAT_SDS
+        gains, *sizes = mixture.gains(tissue.whitened(fats), tissue.whitened(1j * fats), sds)
+        gains += lipids.fat_prior + np.log(_FAT_SHARES)
+        fat, harmless = _by_effect(gains, _squared_change(scan.data, fats, *sizes))
+        fat = np.logaddexp(sound + fat, alike + np.logaddexp(0, harmless))
+        self.sound, self.fat, self.harmless = _total(np.array([sound, fat, sound + harmless]))
+        self.misfit = mixture.misfit
 
-    With `any_line`, the tissue may have an upright singlet that no basis has.
-    """
-    lipids, tissue = lipids_of(model), TissueGaussian(model, scans, amplitudes, values)
-    amounts = _AMOUNTS * height(scans.data).clip(1e-6)[:, None]
-    own = tissue.whitened(lipids.own * tissue.shape[:, None, None])
-    mixture = _Mixture(tissue.whitened(tissue.left), own, amounts)
-
-    ratios = (amounts / tissue.tallest).clip(1e-3, 1e3)
-    in_brain = np.minimum((ratios / _BRAIN_LIPID) ** 4 / 2, _MOST_AGAINST * tissue.brain[:, None])
-    prior = _STEPS - np.log1p(np.minimum(ratios, _NECROSIS) / _COMMON_LIPID)
-    density = tissue.log_scale[:, None, None] + mixture.log_density + lipids.own_prior[:, None]
-    sound = density + (prior - in_brain)[:, None]
-    alike = density + (prior + np.log(_ALIKE) - np.log1p((_BRAIN_LIPID / ratios) ** 8))[:, None]
-
-    fats = lipids.fats * tissue.turn[:, None]
-    sds = np.maximum(amounts, tissue.tallest)[:, None, :, None] * _FAT_SDS
-    gains, real, imaginary = mixture.gains(tissue.whitened(fats), tissue.whitened(1j * fats), sds)
-    gains += lipids.fat_prior + np.log(_FAT_SHARES)
-    fat, harmless = _by_effect(gains, _squared_change(scans.data, fats, real, imaginary))
-    fat, harmless = np.logaddexp(sound + fat, alike + np.logaddexp(0, harmless)), sound + harmless
-
-    elsewhere = np.zeros(len(values))
-    if any_line:
+    def allow_a_line(self) -> None:
+        """Let the tissue have an upright singlet that no basis has."""
+        tissue, time = self._tissue, self._model.time
+        lines = _lines(self._model) * (tissue.shape * tissue.tallest)[:, None]
+        lines, moved = map(tissue.whitened, (lines, lines * (0.06j * time).astype(np.complex64)))
+        gains, sizes, _ = self._mixture.gains(lines, moved, np.float32(1))
+        excess = (self.misfit - NOISE_MISFIT)[:, None, None, None] * len(time)
+        gains[(gains < _MOSTLY * excess) | (sizes <= 0)] = -np.inf
         # Among the lipids a line is a rival of fat; elsewhere it is there with fat or without.
-        gains, low = _line_gains(model, tissue, mixture), _LINES_PPM < LIPIDS_BELOW_PPM
-        elsewhere = _total(sound + np.logaddexp(0, gains[..., ~low].max(axis=-1))) - _total(sound)
-        sound = sound + np.logaddexp(0, gains[..., low].max(axis=-1))
-    totals = elsewhere + np.array([_total(sound), _total(fat), _total(harmless)])
-    return Probabilities(totals[0], totals[1], totals[2], mixture.misfit)
+        best = np.maximum.reduceat(gains, [0, (_LINES_PPM < LIPIDS_BELOW_PPM).sum()], axis=-1)
+        odds = np.logaddexp(0, np.moveaxis(best, -1, 0) + np.log(_UNFORESEEN / len(_LINES_PPM)))
+        among_lipids, elsewhere = _total(self._sound + odds) - self.sound
+        self.sound = self.sound + among_lipids + elsewhere
+        self.fat, self.harmless = self.fat + elsewhere, self.harmless + elsewhere
 
 
 def _by_effect(logarithms: Array, squared_change: Array) -> Array:
@@ -93,15 +97,9 @@ def _by_effect(logarithms: Array, squared_change: Array) -> Array:
     return np.log(np.array([weights.sum(axis=0), (weights * small).sum(axis=0)]).sum(axis=-1)) + top
 
 
-def _line_gains(model: SplitModel, tissue: TissueGaussian, mixture: "_Mixture") -> Array:
-    """The log posterior odds of a singlet at each of `_LINES_PPM`, or a little off it."""
-    line = (model.unit(model.line(2.0)) * tissue.shape * tissue.tallest).astype(np.complex64)
-    lines = line[:, None] * model.waves(2.0 - _LINES_PPM)
-    moved = lines * (0.06j * model.time).astype(np.complex64)
-    gains, sizes, _ = mixture.gains(tissue.whitened(lines), tissue.whitened(moved), np.float32(1))
-    excess = (mixture.misfit - NOISE_MISFIT) * len(model.time)
-    enough = gains > _MOSTLY * excess[:, None, None, None]
-    return np.where(enough & (sizes > 0), gains + np.log(_UNFORESEEN / len(_LINES_PPM)), -np.inf)
+@lru_cache(maxsize=DICTIONARIES_KEPT)
+def _lines(model: SplitModel) -> Array:
+    return (model.unit(model.line(2.0)) * model.waves(2.0 - _LINES_PPM)).astype(np.complex64)
 
 
 class _Mixture:
@@ -115,7 +113,7 @@ class _Mixture:
     """
 
     def __init__(self, left: Array, own: Array, amounts: Array) -> None:
-        mean, ways, amounts = own[:, :, :1], own[:, :, 1:], amounts[:, None, :, None]
+        mean, ways, amounts = own[:, :, :1], own[:, :, 1:], amounts[:, None]
         variances, axes = np.linalg.eigh(ways @ ways.mT)
         self._ways, spreads = axes.mT @ ways, 1 + amounts**2 * variances.clip(0)[:, :, None]
         self._free, left = amounts**2 / spreads, left[:, None] - amounts * mean
@@ -147,12 +145,13 @@ class _Mixture:
 
 def _squared_change(data: Array, fats: Array, real: Array, imaginary: Array) -> Array:
     """Of the unit vector, if each fat is taken out of the data at these amplitudes."""
-    energy = np.vecdot(data, data).real[:, None] + 1e-30
-    overlaps = (np.vecdot(fats, data[:, None]) / energy)[:, None, None]
+    energy = np.vdot(data, data).real + np.float32(1e-30)
+    overlaps = (np.vecdot(fats, data) / energy)[:, None, None]
     energies = (np.vecdot(fats, fats).real / energy)[:, None, None]
     kept = 1 - real * overlaps.real - imaginary * overlaps.imag
     return 2 - 2 * kept / np.sqrt((2 * kept - 1 + (real**2 + imaginary**2) * energies).clip(1e-6))
 
 
 def _total(logarithms: Array) -> Array:
-    return np.logaddexp.reduce(logarithms.reshape(len(logarithms), -1), axis=1)
+    """Over the forms and amounts."""
+    return np.logaddexp.reduce(logarithms.reshape(*logarithms.shape[:-2], -1), axis=-1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SplitModel, height
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SplitModel
 
 # The areas of the lines beside methylene's, by ppm.
 _OWN = {0.9: 0.26, 1.6: 0.04, 2.03: 0.1, 2.25: 0.07, 2.79: 0.05}
@@ -81,7 +81,7 @@ def lipids_of(model: SplitModel) -> Lipids:
         np.log(weights / weights.sum(), dtype=np.float32),
         broad.astype(np.complex64),
         (model.unit(model.line(_LACTATE_PPM)) * beat).astype(np.complex64),
-        (fats / height(np.array(fats))[:, None].clip(1e-30)).astype(np.complex64),
+        (fats / model.height(np.array(fats))[:, None].clip(1e-30)).astype(np.complex64),
         np.log(shares, dtype=np.float32),
     )
 

@@ -1,4 +1,4 @@
-"""The signal model of phasing, which a movement splits into two copies of itself."""
+"""The signal model of phasing, which a movement splits into copies of itself."""
 
 from functools import lru_cache
 
@@ -12,10 +12,11 @@ from mrsclass.preprocess.phasing.tissue import PARAMETERS, PHASE, tissue_courses
 from mrsclass.signal_model import Parameter, Prior, SignalModel
 from mrsclass.signal_model.line_shapes import voigt
 
-# The second copy's share, and how far it lies from the first in ppm and in radians.
-SHARE, APART, TURN = range(PARAMETERS, PARAMETERS + 3)
-_SPLIT = Prior(0.5, 0.2, 0, 1), Prior(0, 0.2, -0.4, 0.4), Prior(0, 0.5)
-USUAL_WIDTH_PPM, _LAST_TIME = 0.06, 13.0
+# Of two copies, the second one's share and how far it lies from the first; the share of a third,
+# from the way between them; and how far the second is turned.
+SHARE, APART, BETWEEN, TURN = range(PARAMETERS, PARAMETERS + 4)
+_SPLIT = Prior(0.5, 0.2, 0, 1), Prior(0, 0.2, -0.4, 0.4), Prior(0, 0.2, 0, 0.45), Prior(0, 0.5)
+USUAL_WIDTH_PPM, _LAST_TIME = 0.06, 10.0
 
 
 class SplitModel(SignalModel):
@@ -23,8 +24,8 @@ class SplitModel(SignalModel):
 
     Attributes
     ----------
-    time, gain, ppm : (points,)
-        `gain` is the band's, and `ppm` the axis of an FFT of these points.
+    time, gain : (points,)
+        `gain` is the band's.
     sharp, doublets : (signals,)
         Which are metabolites, and which of those lie among the lipids.
     sizes : (signals,)
@@ -36,8 +37,8 @@ class SplitModel(SignalModel):
     def __init__(self, dictionary: Dictionary) -> None:
         self.dictionary, band, among = dictionary, dictionary.band, dictionary.among
         self.time = time = band.time[band.time < _LAST_TIME]
+        self._transform = fft(np.eye(len(time), dtype=np.complex64), 128)
         self.gain = band.gain[: len(time)]
-        self.ppm = np.linspace(band.ppm[0], band.ppm[-1], len(time), endpoint=False)
         self.sharp = ~among("lipid") & ~among("macromolecules")
         self.doublets = among("lactate") | among("alanine")
         self.singlet = dictionary.names.index("NAA: singlet")
@@ -59,9 +60,13 @@ class SplitModel(SignalModel):
         gaussian = (1 - lorentzian**1.2) ** 0.5
         return voigt(self.time, lorentzian=lorentzian * width_ppm, gaussian=gaussian * width_ppm)
 
+    def height(self, fids: Array) -> Array:
+        """Of the tallest peak of each of these FIDs, (..., points)."""
+        return np.abs(fids @ self._transform).max(axis=-1)
+
     def size(self, fids: Array) -> Array:
         """The height of each of these FIDs, (..., points), at a usual shim."""
-        return height(fids * self.decay(USUAL_WIDTH_PPM)) + 1e-30
+        return self.height(fids * self.decay(USUAL_WIDTH_PPM)) + 1e-30
 
     def unit(self, fids: Array) -> Array:
         """The same FIDs at a `size` of 1."""
@@ -72,31 +77,26 @@ class SplitModel(SignalModel):
         return phasor(2 * np.pi * np.outer(shifts_ppm, self.time)).astype(np.complex64)
 
     def beat(self, values: Array) -> Array:
-        """The factor by which the two copies differ from one between them, (scans, points)."""
-        share, second = self._second(values)
-        return (1 - share) * second.conj() + share * second
+        """The factor by which the copies differ from one in their middle, (scans, points)."""
+        return self._beats(values)[:, 0]
 
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
-        """As for any signal model, with two copies of it wherever `APART` is not zero."""
+        """As for any signal model, times the `beat`."""
         rows, count = super().jacobian(values, amplitudes), len(self.signals)
-        if len(split := np.flatnonzero(values[:, APART])):
-            share, second = self._second(values[split])
-            first, whole = second.conj(), -1j * rows[split, count + PHASE]
-            rows[split] *= ((1 - share) * first + share * second).astype(np.complex64)[:, None]
-            by_turn = 0.5j * whole * (share * second - (1 - share) * first)
-            rows[split, count + SHARE] = whole * (second - first)
-            rows[split, count + APART] = by_turn * 2 * np.pi * self.time
-            rows[split, count + TURN] = by_turn
+        beats = self._beats(values)
+        by_copies = -1j * rows[:, count + PHASE, None] * beats[:, 1:]
+        rows *= beats[:, :1]
+        rows[:, count + SHARE :] = by_copies
         return rows
 
-    def _second(self, values: Array) -> tuple[Array, Array]:
-        share, apart, turn = values[:, SHARE:].T[:, :, None]
-        return share, phasor(np.pi * apart * self.time + turn / 2)
+    def _beats(self, values: Array) -> Array:
+        """The beat, then its derivatives by the parameters of the copies."""
+        share, apart, between, turn = values[:, SHARE:].T[:, :, None]
+        angle = (apart * (rate := 2 * np.pi * self.time) + turn) / 2
+        cosine, sine, lean, outer = np.cos(angle), np.sin(angle), 2j * share - 1j, 1 - between
+        pair, turned = cosine + lean * sine, (lean * cosine - sine) * (outer / 2)
+        rows = between + outer * pair, 2j * outer * sine, turned * rate, 1 - pair, turned
+        return np.array(rows, np.complex64).swapaxes(0, 1)
 
 
 split_model = lru_cache(maxsize=DICTIONARIES_KEPT)(SplitModel)
-
-
-def height(series: Array, bins: int = 128) -> Array:
-    """Of the tallest peak of each of these FIDs, (..., points)."""
-    return np.abs(fft(series, bins)).max(axis=-1)

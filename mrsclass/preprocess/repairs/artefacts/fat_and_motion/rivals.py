@@ -1,124 +1,151 @@
 """Where the metabolites lie if a scan is sound, if fat has misled the phasing, and if it moved."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from mrsclass.core import Array, Fid
+from mrsclass.core import Array
+from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, WIDTHS, width_priors
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.lipids import lipids_of
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import Scan
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
     APART,
+    BETWEEN,
     SHARE,
     USUAL_WIDTH_PPM,
     SplitModel,
-    height,
 )
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.water import Water
-from mrsclass.signal_model import Estimate, Problem, descend, nonnegative
+from mrsclass.signal_model import Problem, descend, nonnegative
 
-SINGLE, SPLIT = slice(0, 2), slice(2, 4)
+SINGLE, SPLIT = slice(0, 2), 2
 _SHIFTS_PPM = np.linspace(-0.3, 0.3, 25)
-# The lesser of two copies: its share, and how far off it lies.
-_SHARE, _APART_PPM = 0.35, np.outer([-1, 1], [0.08, 0.12, 0.16, 0.2, 0.25, 0.3]).ravel()
+_IN_PLACE = len(_SHIFTS_PPM) // 2
+# The copies that are looked for: the second one's share, its distance, and the share between them.
+_COPIES = np.array(
+    [(0.5, 0, 0)]
+    + [(0.35, side * ppm, 0) for ppm in (0.08, 0.12, 0.16, 0.2, 0.25, 0.3) for side in (-1, 1)]
+    + [(0.5, ppm, 0.33) for ppm in (0.16, 0.22, 0.28)]
+)
+# The signals by which a scan is placed. The first few lie clear of fat.
+_CLEAR = ("choline", "creatine", "NAA", "inositol", "glutamate")
+_MAIN = (*_CLEAR, "lactate", "lipid", "lipid: methyl")
 # The SDs of the phase and shift of a scan that phasing has put upright.
 _AS_IT_STANDS = 0.04, 0.004
+# The SD of a metabolite's height, over the tallest that lies clear of fat.
+_OF_CLEAR = 1.5
 _SHIM = slice(WIDTHS.start, WIDTHS.start + 2)
+_JUDGED = np.r_[SHIFT, _SHIM]
 
 
 class Rivals(NamedTuple):
-    """The unknowns of each fit, and the log prior of its shift and of its singlets' width."""
+    """The unknowns and derivatives of each fit, and the log prior of its shift and shim."""
 
     amplitudes: Array
     values: Array
+    jacobian: Array
     prior: Array
 
 
-def fit_rivals(model: SplitModel, scan: Scans, fid: Fid) -> Rivals:
-    """Fit one copy as the scan stands and without regard to fat, then two close and far ones."""
-    (data,), count, fats = scan.data, len(model.signals), lipids_of(model).fats.astype(complex)
-    any_fat = (0.1 * height(data)) ** 2 * fats.T @ fats.conj()
-    roots = np.linalg.cholesky(scan.covariance + np.array([0 * any_fat, any_fat]))
-    whiteners = (2**0.5 * np.linalg.inv(roots).mT).astype(np.complex64)[[0, 1, 0, 0]]
+def fit_rivals(model: SplitModel, scan: Scan) -> Rivals:
+    """Fit one copy as the scan stands and without regard to fat, and the likeliest copies."""
+    count, fats = len(model.signals), lipids_of(model).fats * np.float32(0.07 * scan.height)
+    any_fat = np.vstack([fats, 1j * fats])
+    whiteners = scan.whiteners(np.array([0 * any_fat, any_fat]))
+    usual, of_values = _prior(model, scan)
+    # A lesser line of towering fat is not to pass for NAA.
+    lean = min(_OF_CLEAR * scan.clear_height, scan.height)
+    of_amplitudes = (model.sizes / np.where(model.sharp & ~model.doublets, lean, scan.height)) ** 2
+    start = _starts(model, scan.data, usual, whiteners[1], of_amplitudes)
+    whiteners = whiteners[[0, 1, 0, 0]]
 
-    usual, of_values = _prior(model, fid)
-    values, signals = np.tile(usual, (4, 1)), model.signals * model.line_shapes(usual[None])[0]
-    values[1, [PHASE, SHIFT]] = _beside_fat(model, data, signals, whiteners[1])
-    values[2, APART] = 0.1
-    values[3, [PHASE, SHIFT, SHARE, APART]] = _two_copies(model, data, signals)
-
-    mean = np.tile(np.append(np.zeros(count), usual), (4, 1))
-    mean[:, count + PHASE] = values[:, PHASE]
+    mean = np.zeros_like(start)
+    mean[:, count:], mean[:, count + PHASE] = usual, start[:, count + PHASE]
     precision = np.zeros((*mean.shape, mean.shape[1]))
     precision[:, count:, count:] = of_values
     diagonal = np.einsum("sii->si", precision)
-    diagonal[:, :count] = (model.sizes / height(data).clip(1e-6)) ** 2 + 1e-9
+    diagonal[:, :count] = of_amplitudes + 1e-9
     diagonal[SINGLE, count + APART] = 1e12
-    diagonal[0, [count + PHASE, count + SHIFT]] = np.power(_AS_IT_STANDS, -2)
-    problem = Problem(
-        model, np.tile(data, (4, 1)), lambda x, of: x @ whiteners[of], mean, precision
-    )
-    estimate, _ = descend(problem, _start(problem, values), steps=6, settled=1, damping=0.03)
-    amplitudes, values = np.hsplit(estimate.unknowns, [count])
-    judged = np.r_[SHIFT, _SHIM]
-    stray = (values - usual)[:, judged]
-    return Rivals(amplitudes, values, -np.vecdot(stray, stray @ of_values[judged][:, judged]) / 2)
+    diagonal[0, count + PHASE : count + SKEW] = np.power(_AS_IT_STANDS, -2)
+
+    def whiten(rows: Array, of: Array) -> Array:
+        return rows.view(np.float32) @ whiteners[of]
+
+    problem = Problem(model, np.tile(scan.data, (4, 1)), whiten, mean, precision)
+    fit, _ = descend(problem, problem.at(start, np.arange(4)), steps=4, settled=1, damping=0.03)
+    splits = np.array([SPLIT, SPLIT + 1])
+    fit = fit.of(np.r_[SINGLE, splits[problem.quadratic(fit.of(splits), splits)[0].argmin()]])
+    amplitudes, values = fit.unknowns[:, :count], fit.unknowns[:, count:]
+    stray = (values - usual)[:, _JUDGED]
+    prior = -np.vecdot(stray, stray @ of_values[_JUDGED][:, _JUDGED]) / 2
+    return Rivals(amplitudes, values, fit.jacobian, prior)
 
 
-def _prior(model: SplitModel, fid: Fid) -> tuple[Array, Array]:
+def _prior(model: SplitModel, scan: Scan) -> tuple[Array, Array]:
     """The mean and precision of the parameters. The water shows how wide a singlet should be."""
     (mean,), (sd,) = width_priors(model, np.array([USUAL_WIDTH_PPM]))
     sd[[SHIFT, SKEW]] = 0.15, 0.25
     mean[WIDTHS][2:4], sd[WIDTHS][:4] = (0.06, 0.004), (0.025, 0.002, 0.05, 0.008)
     precision = np.diag(sd**-2)
-    if shim := Water.of(fid).shim(fid.frequency_mhz):
-        mean[_SHIM], precision[_SHIM, _SHIM] = shim
+    if scan.shim:
+        mean[_SHIM], precision[_SHIM, _SHIM] = scan.shim
     return mean, precision
 
 
-def _start(problem: Problem, values: Array) -> Estimate:
-    """With the best amplitudes at these parameters."""
-    model, count = problem.model, len(problem.model.signals)
-    unknowns = np.hstack([np.zeros((len(values), count)), values])
-    each = np.arange(len(values))
-    _, slope, curvature = problem.quadratic(problem.at(unknowns, each), each)
-    gram, sizes = (
-        curvature[:, :count, :count],
-        np.einsum("sii->si", curvature)[:, :count, None] ** 0.5,
-    )
-    found = nonnegative(gram / sizes / sizes.mT, slope[:, :count, None] / sizes, np.ones((4, 1)))[0]
-    unknowns[:, :count] = (found / sizes)[:, :, 0]
-    return Estimate.at(unknowns, model, problem.data)
+def _starts(
+    model: SplitModel, data: Array, usual: Array, beside_fat: Array, of_amplitudes: Array
+) -> Array:
+    """The unknowns at which each fit starts. The last is of two copies that nearly merge.
 
-
-def _beside_fat(model: SplitModel, data: Array, signals: Array, whitener: Array) -> Array:
-    """The phase and shift of the metabolites that lie clear of fat."""
-    moved = signals[model.sharp & ~model.doublets] * model.waves(_SHIFTS_PPM)[:, None]
-    turns, explained = _mixtures(moved @ whitener, data[None] @ whitener)
-    best = (explained[:, 0] / (explained.max() + 1e-30) - 0.5 * _SHIFTS_PPM**2).argmax()
-    return np.array([np.angle(turns[best, 0]), _SHIFTS_PPM[best]])
-
-
-def _two_copies(model: SplitModel, data: Array, signals: Array) -> Array:
-    """The phase, shift, share and distance of the two copies of some tissue that suit the data.
-
-    The tissue is fitted anew for each pair, because a single fit takes a copy for another signal.
+    The tissue is fitted anew for each set of copies, since a single fit takes a copy for another
+    signal.
     """
-    late, second = (
-        -np.expm1(-((model.time / 3) ** 2), dtype=np.float32),
-        model.waves(_APART_PPM / 2),
+    main, waves, late, beats = _tables(model)
+    signals = model.fids(usual[None])[0, main]
+    copies = _Mixtures(signals * beats[:, None], data * late * waves.conj())
+    moved = (signals[: len(_CLEAR)] * waves[:, None]).view(np.float32) @ beside_fat
+    lean = (data[None].view(np.float32) @ beside_fat).view(np.complex64)
+    clear = _Mixtures(moved.view(np.complex64), lean, of_amplitudes[main[: len(_CLEAR)]])
+
+    explained = clear.explained[:, 0] / (clear.explained.max() + 1e-30)
+    placed = (explained - 0.5 * _SHIFTS_PPM**2).argmax()
+    split, shift = divmod(int(copies.explained[1:].argmax()) + len(waves), len(waves))
+    amplitudes, values = np.zeros((4, len(model.signals))), np.tile(usual, (4, 1))
+    amplitudes[0, main] = amplitudes[3, main] = copies.at(0, _IN_PLACE)[0]
+    amplitudes[1, main[: len(_CLEAR)]], values[1, PHASE] = clear.at(placed, 0)
+    amplitudes[2, main], values[2, PHASE] = copies.at(split, shift)
+    values[1:3, SHIFT], values[2, SHARE : BETWEEN + 1] = (
+        _SHIFTS_PPM[[placed, shift]],
+        _COPIES[split],
     )
-    beats = ((1 - _SHARE) * second.conj() + _SHARE * second) * late
-    turns, explained = _mixtures(signals * beats[:, None], data * late * model.waves(-_SHIFTS_PPM))
-    apart, shift = np.unravel_index(explained.argmax(), explained.shape)
-    return np.array([np.angle(turns[apart, shift]), _SHIFTS_PPM[shift], _SHARE, _APART_PPM[apart]])
+    values[3, APART] = 0.1
+    return np.hstack([amplitudes, values])
 
 
-def _mixtures(signals: Array, data: Array) -> tuple[Array, Array]:
-    """The phase factor and explained energy of the best mixture, each (sets, data)."""
-    signals = signals / (np.linalg.norm(signals, axis=2, keepdims=True) + 1e-20)
-    gram = signals.view(np.float32) @ signals.view(np.float32).mT + 2e-3 * np.eye(signals.shape[1])
-    overlaps = signals.conj() @ data.T
-    turns = np.exp(1j * np.angle((overlaps * np.abs(overlaps) ** 2).sum(axis=1)))
-    return nonnegative(gram, overlaps, turns, rounds=5)[1:]
+@lru_cache(maxsize=DICTIONARIES_KEPT)
+def _tables(model: SplitModel) -> tuple[Array, Array, Array, Array]:
+    """The places of `_MAIN`, each shift, weights that pass over the humps, and each beat."""
+    late, values = -np.expm1(-((model.time / 3) ** 2)), np.tile(model.mean, (len(_COPIES), 1))
+    values[:, SHARE : BETWEEN + 1] = _COPIES
+    main, beats = np.array([*map(model.dictionary.names.index, _MAIN)]), model.beat(values) * late
+    return main, model.waves(_SHIFTS_PPM), late.astype(np.float32), beats.astype(np.complex64)
+
+
+class _Mixtures:
+    """The best mixture of each set of signals for each FID, and its energy, (sets, FIDs)."""
+
+    def __init__(self, signals: Array, fids: Array, prior: Array | float = 0.0) -> None:
+        flat = signals.view(np.float32)
+        gram = flat @ flat.mT
+        np.einsum("sii->si", gram)[:] += prior
+        self._sizes = sizes = np.sqrt(np.einsum("sii->si", gram))[:, :, None] + np.float32(1e-15)
+        overlaps = signals.conj() @ fids.T / sizes
+        turns = (overlaps * np.abs(overlaps) ** 2).sum(axis=1) + 1e-20
+        gram = gram / sizes / sizes.mT + 2e-3 * np.eye(gram.shape[1])
+        self._amplitudes, self._turns, self.explained = nonnegative(gram, overlaps, turns, rounds=3)
+
+    def at(self, row: int | np.intp, fid: int) -> tuple[Array, float]:
+        """Its amplitudes and phase."""
+        amplitudes = self._amplitudes[row, :, fid] / self._sizes[row, :, 0]
+        return amplitudes, float(np.angle(self._turns[row, fid]))

@@ -1,83 +1,70 @@
 """Which scans of a stack are worth a verdict, by the fit that phased them."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
+from numpy.fft import fft
 
-from mrsclass.core import Array, Fid
+from mrsclass.core import Array
 from mrsclass.preprocess.fourier import phasor
+from mrsclass.preprocess.phasing.band import Band
+from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT
 from mrsclass.preprocess.phasing.match import Matched
-from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, WIDTHS
-from mrsclass.preprocess.regions import ramp
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import probabilities
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SHARE, split_model
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import tempered
-from mrsclass.signal_model.line_shapes import voigt, voigt_width
+from mrsclass.preprocess.phasing.tissue import WIDTHS
+from mrsclass.preprocess.regions import within
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import like_brain
+from mrsclass.preprocess.repairs.cells import power_of
+from mrsclass.signal_model.line_shapes import voigt_width
 
-# Together these pass about one sound scan in twenty.
-LIMITS = {
-    "fat": -2.8,
-    "misfit": 1.3,
-    "copy of every line": 17.0,
-    "broad lipid": 0.165,
-    "towering lipid": 2.4e5,
-}
-# Lipid's share of the energy, that energy over the noise at an SNR of about 250, and the share
-# that a fit leaves near choline if it has overlooked something.
-_MOSTLY_LIPID, _TOWERING, _LEFT = 0.8, 5e5, 0.04
-# Where creatine and choline may lie beside such lipid, and how far over the noise they show.
-_SINGLETS_PPM, _VISIBLE, _LEAST_NOISE = np.linspace(2.9, 3.5, 31), 5.0, 1e-8
-_APART_PPM = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2, 0.24]).reshape(-1, 1)
+# The size at which each of `signs` is enough alone. Together they pass one sound tumour in fifteen.
+_ENOUGH = np.array([10, 0.0058, 0.0088, 0.09, 0.03])
+_APART_PPM, _LEAST_COPY = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2, 0.24]).reshape(-1, 1), 0.2
+_LIPID_PPM, _SINGLETS_PPM, _USUAL_WIDTHS_PPM = (0.95, 1.75), (2.7, 3.7), (0.06, 0.08)
 
 
-def screen(matched: Matched, fids: Sequence[Fid]) -> Array:
-    """Which scans show a sign of outside fat or of movement."""
-    return np.any([sign > LIMITS[name] for name, sign in signs(matched, fids).items()], axis=0)
+def screen(matched: Matched, _fids: object = ()) -> Array:
+    """Which scans show a sign of outside fat or of movement, or several faint ones."""
+    return np.hypot.reduce(signs(matched).clip(0) / _ENOUGH[:, None]) > 1
 
 
-def signs(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
-    """The size of each sign in each scan."""
-    model, band, fit = split_model(matched.dictionary), matched.dictionary.band, matched.fit
-    time = np.arange(len(band.window)) * band.step_time
-    angles = fit.values[:, PHASE, None] + 2 * np.pi * fit.values[:, SHIFT, None] * time
-    scans = Scans.of(model, fids, matched.data[:, : len(time)] * phasor(-angles), matched.noise_sds)
-    values = np.hstack([fit.values, np.tile(model.mean[SHARE:], (len(fids), 1))])
-    values[:, [PHASE, SHIFT]] = 0
-    found = probabilities(model, scans, fit.amplitudes, values)
-    sound, fat = tempered(found, found.misfit)
-    lorentzian, gaussian_squared = fit.values[:, WIDTHS].T[2:4]
-    return {
-        "fat": 2 * (fat - sound),
-        # Brain has more signals than any dictionary, and would show a copy of NAA anyway.
-        "misfit": found.misfit / [1 + 1.5 * one.naa for one in matched.matches],
-        "copy of every line": _copied(matched),
-        "broad lipid": voigt_width(lorentzian, gaussian_squared**0.5),
-        # The phasing follows such lipid, and can overlook a whole brain beside it.
-        "towering lipid": [one.low_ppm > _MOSTLY_LIPID for one in matched.matches]
-        / (matched.noise + 1e-30),
-    }
+def signs(matched: Matched) -> Array:
+    """The size of each in each scan, (signs, scans).
 
-
-def hides_singlets(matched: Matched, row: int) -> bool:
-    """Whether lipid is taller than a lesion's, and the fit has overlooked lines near choline.
-
-    No model of such fat is exact enough for the brain beside it to count in a likelihood.
+    They are the gain by an upright copy of every line, the misfit among the lipids, that of the
+    singlets beside lipid, broad lines, and lipid beside the singlets of brain.
     """
-    band, noise, found = matched.dictionary.band, matched.noise[row], matched.matches[row]
-    if found.low_ppm < _MOSTLY_LIPID or noise > 1 / _TOWERING or found.unexplained_singlets < _LEFT:
-        return False
-    late = ramp(band.time, 1.5, 5) * voigt(band.time, lorentzian=0.04)
-    waves = phasor(2 * np.pi * np.outer(_SINGLETS_PPM - band.ppm[0], band.time))
-    lines = np.abs(waves @ ((matched.fit.whole[row] + matched.fit.residual[row]) * late))
-    noise_sd = max(noise, _LEAST_NOISE) ** 0.5 * np.linalg.norm(late * band.gain)
-    return bool(lines.max() > _VISIBLE * noise_sd)
-
-
-def _copied(matched: Matched) -> Array:
-    """What the fit would gain by an upright copy of itself."""
-    copies = phasor(2 * np.pi * _APART_PPM * matched.dictionary.band.time).astype(np.complex64)
-    slope, curvature = matched.fit.probed(matched.fit.whole[:, None] * copies)
-    gains = slope.clip(0) ** 2 / (np.einsum("sii->si", curvature) + 1)
+    fit, noise, band = matched.fit, matched.noise, matched.dictionary.band
+    copies, regions, bins = _tables(band)
+    slope, curvature = fit.probed(fit.whole[:, None] * copies)
+    curvature = np.einsum("sii->si", curvature) + 1
+    sizes = np.maximum(slope / curvature, _LEAST_COPY)
+    gains = sizes * (2 * slope - sizes * curvature)
     # Phasing counts all misfit as noise, even that which the copy itself leaves.
-    return gains.max(axis=1) / (0.15 + 0.85 * matched.noise / matched.variance)
+    copied = gains.max(axis=1) / (0.15 + 0.85 * noise / matched.variance)
+
+    spectra = fft(np.array([fit.residual, fit.whole]) * fit.weights, norm="ortho")
+    (*left, _), (_, singlets, whole) = (power_of(spectra) @ regions + 1e-20).mT
+    chance = bins * noise * (power_of(fit.weights) @ band.gain**2)
+    of_lipid, of_singlets = left - chance
+    naa, low, lipid = np.transpose([(one.naa, one.low_ppm, one.lipid) for one in matched.matches])
+    lorentzian, gaussian_squared = fit.values[:, WIDTHS].reshape(-1, 3, 2)[:, :2].T
+    widths = voigt_width(lorentzian, gaussian_squared**0.5).T - _USUAL_WIDTHS_PPM
+    areas = matched.dictionary.singlet_areas @ fit.amplitudes.T
+    return np.array(
+        [
+            copied,
+            # Brain has more macromolecules than any dictionary.
+            of_lipid / whole / (1 + 10 * naa),
+            low * of_singlets / (singlets + 0.003 * whole + 2 * chance[1]),
+            np.maximum(widths[:, 0], widths[:, 1] * (lipid > 0.1)),
+            (low - 0.15) * like_brain(matched.dictionary, areas),
+        ]
+    )
+
+
+@lru_cache(maxsize=DICTIONARIES_KEPT)
+def _tables(band: Band) -> tuple[Array, Array, Array]:
+    """The factor of each copy, the regions, and what 1.5 times the noise has in the first two."""
+    regions = np.array([within(band.ppm, (ppm,)) for ppm in (_LIPID_PPM, _SINGLETS_PPM, (0, 5))])
+    copies = phasor(2 * np.pi * _APART_PPM * band.time).astype(np.complex64)
+    return copies, regions.T.astype(np.float32), 3 * regions[:2].mean(axis=1, keepdims=True)

@@ -1,69 +1,47 @@
 """The Gaussian of all in a scan but lipid: metabolites, macromolecules, line shape and misfit."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
-from numpy.fft import ifft
 
-from mrsclass.core import Array, Fid
-from mrsclass.preprocess.phasing.dictionary import fade
+from mrsclass.core import Array
+from mrsclass.preprocess.phasing.dictionary import Dictionary
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, WIDTHS
 from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.lipids import lipids_of
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import misfit_covariance
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import Scan
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
     APART,
+    BETWEEN,
     SHARE,
     TURN,
     SplitModel,
-    height,
 )
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.water import Water
-from mrsclass.signal_model import inverse_root
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import SINGLE, Rivals
 
 # The SD of a metabolite has these shares of the tallest one, and of its own fitted height.
 _OF_TALLEST, _OF_FITTED = 0.065, 0.35
-_SHAPE_SDS = {PHASE: 1.0, SHIFT: 0.05, SKEW: 0.25, SHARE: 0.2, APART: 0.05, TURN: 0.5}
+_SHAPE_SDS = {PHASE: 1.0, SHIFT: 0.05, SKEW: 0.25, SHARE: 0.2, APART: 0.05, BETWEEN: 0.1, TURN: 0.5}
 # Singlets are visible from this SNR. Over the water, brain has twice this much creatine.
 _VISIBLE, _LEAST_CREATINE = 8.0, 1.7e-4
 # This share of the tallest peak may be NAA that was taken for the line of lipid on top of it.
 _ON_NAA = 0.05
 # Creatine over choline, NAA over creatine and NAA over choline, in area, between the two tissues.
 _TUMOUR, _BRAIN = np.array([[0.72, 0.45, 1.0], [1.15, 1.0, 1.6]])[:, :, None]
+# Creatine fades against choline with this T2. An unknown echo time counts as one between the two
+# that are usual.
+_RELATIVE_T2_MS, _MIDDLE_TE_MS = 430.0, 80.0
+# A lesion whose singlets can be seen has less lipid than this, over its tallest metabolite.
+_MOST_LIPID = 45.0, 90.0
 
 
-class Scans(NamedTuple):
-    """Upright FIDs as the model's band passes them, of about unit energy.
-
-    Attributes
-    ----------
-    data : (scans, points)
-    covariance : (scans, points, points)
-        That of `misfit_covariance`.
-    noise, water : (scans,)
-        The variance of one real value, and the water scan's amplitude; NaN if that is unknown.
-    """
-
-    data: Array
-    covariance: Array
-    noise: Array
-    water: Array
-
-    @classmethod
-    def of(cls, model: SplitModel, fids: Sequence[Fid], upright: Array, sds: Array) -> "Scans":
-        """From their `upright` data without water, and the noise of their FFTs."""
-        band = model.dictionary.band
-        spectra = band.spectrum(upright) * fade(band.ppm)
-        scales = np.linalg.norm(spectra, axis=1) + 1e-100
-        data = ifft(spectra / scales[:, None], norm="ortho")[:, : len(model.time)]
-        data, noise = data.astype(np.complex64), band.noise_variance(sds / scales, fids[0].points)
-        water = [Water.of(fid).amplitude for fid in fids] / scales
-        return cls(data, misfit_covariance(model, data, noise), noise, water)
+def like_brain(dictionary: Dictionary, areas: Array) -> Array:
+    """From 0 to 1, how normal these areas of creatine, choline and NAA are, (3, fits)."""
+    ratios = areas[[0, 2, 2]] / areas[[1, 0, 1]].clip(1e-30)
+    ratios[0] *= np.exp(((dictionary.acquisition.te_ms or _MIDDLE_TE_MS) - 30) / _RELATIVE_T2_MS)
+    return ((ratios - _TUMOUR) / (_BRAIN - _TUMOUR)).min(axis=0).clip(0, 1)
 
 
 class TissueGaussian:
-    """Linearised at some fits, which are of one scan or each of its own.
+    """Linearised at each of the rival fits.
 
     Attributes
     ----------
@@ -75,13 +53,13 @@ class TissueGaussian:
         The data less the mean.
     log_scale : (fits,)
         The logarithm of the density at the mean.
-    brain : (scans,)
+    brain
         From 0 to 1, how clearly any unsplit fit finds the singlets of normal brain.
     """
 
-    def __init__(self, model: SplitModel, scans: Scans, amplitudes: Array, values: Array) -> None:
+    def __init__(self, model: SplitModel, scan: Scan, rivals: Rivals) -> None:
         time, count, lipids = model.time, len(model.signals), lipids_of(model)
-        rows, noise = model.jacobian(values, amplitudes), np.sqrt(scans.noise * len(time))
+        (amplitudes, values, rows, _), height, noise = rivals, model.height, scan.noise_height
         singlet = rows[:, model.singlet]
         sharpness = (height(singlet)[:, None] + 1e-30) / model.sizes[model.singlet]
         shim = values * (np.arange(values.shape[1]) < WIDTHS.stop)
@@ -93,7 +71,7 @@ class TissueGaussian:
         self.tallest = np.hypot(height(others), 2 * noise + 1e-6).astype(np.float32)[:, None]
 
         # Lactate can hide under any peak at 1.3 ppm.
-        beside = np.outer(height(scans.data) / 2, model.dictionary.among("lactate"))
+        beside = scan.height / 2 * model.dictionary.among("lactate")
         sds = _OF_TALLEST * np.hypot(self.tallest, beside) / sharpness / model.sizes
         sds = np.hypot(sds, _OF_FITTED * amplitudes)[:, model.sharp]
         sds = np.hstack([sds, np.tile([*_SHAPE_SDS.values()], (len(sds), 1))]).astype(np.float32)
@@ -108,32 +86,20 @@ class TissueGaussian:
             doublets[:, None] * [0.05 * time, 0.07j * time, 0.1j * time**0],
             antiphase[:, None] * [[0.16], [0.16j]],
         )
-        root = _inverse_root(np.concatenate(ways, axis=1, dtype=np.complex64), scans.covariance)
-        self.log_scale = np.log(np.einsum("sii->si", root)).sum(axis=1).astype(np.float32)
-        self._whitener = root.astype(np.float32).mT
+        self._whitener = scan.whiteners(np.concatenate(ways, axis=1, dtype=np.complex64))
+        self.log_scale = np.log(np.einsum("sii->si", self._whitener)).sum(axis=1)
         unskewed = others - values[:, SKEW, None] * rows[:, count + SKEW]
-        self.left = (scans.data - unskewed - broad[:, 0]).astype(np.complex64)[:, None]
+        self.left = (scan.data - unskewed - broad[:, 0]).astype(np.complex64)[:, None]
 
-        creatine, choline, naa = model.dictionary.singlet_areas @ amplitudes.T
-        naa += _ON_NAA * height(scans.data) / sharpness[:, 0] / model.sizes[model.singlet]
-        visible = (creatine + choline) * height(singlet * ramp(time, 1.5, 5)) > _VISIBLE * noise
-        faint = creatine < _LEAST_CREATINE * scans.water * len(model.dictionary.band.time) ** 0.5
-        ratios = np.array([creatine, naa, naa]) / np.array([choline, creatine, choline]).clip(1e-30)
-        normal = ((ratios - _TUMOUR) / (_BRAIN - _TUMOUR)).min(axis=0).clip(0, 1)
-        normal *= visible & ~faint & (values[:, APART] == 0)
-        self.brain = normal.reshape(len(noise), -1).max(axis=1).astype(np.float32)
+        areas = model.dictionary.singlet_areas @ amplitudes.T
+        areas[2] += _ON_NAA * scan.height / sharpness[:, 0] / model.sizes[model.singlet]
+        visible = (areas[0] + areas[1]) * height(singlet * ramp(time, 1.5, 5)) > _VISIBLE * noise
+        faint = areas[0] < _LEAST_CREATINE * scan.water * len(model.dictionary.band.time) ** 0.5
+        dwarfed = ramp(scan.height / self.tallest[:, 0], *_MOST_LIPID)
+        normal = np.maximum(like_brain(model.dictionary, areas) * ~faint, dwarfed)
+        self.brain = float((normal * visible)[SINGLE].max())
 
     def whitened(self, fids: Array) -> Array:
         """FIDs, (fits, ..., points), as pairs of reals in which the Gaussian has unit variance."""
         flat = fids.view(np.float32)
         return (flat.reshape(len(flat), -1, flat.shape[-1]) @ self._whitener).reshape(flat.shape)
-
-
-def _inverse_root(ways: Array, misfit: Array) -> Array:
-    """Of the covariance, in pairs of reals, of real multiples of `ways` and of complex misfit."""
-    flat = ways.view(np.float32).astype(float)
-    covariance = flat.mT @ flat
-    pairs, half = covariance.view(complex), misfit.conj() / 2
-    pairs[:, ::2] += half
-    pairs[:, 1::2] += half * 1j
-    return inverse_root(covariance)

@@ -9,17 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mrsclass.core import Array, Fid, Reason
-from mrsclass.preprocess.noise import early_noise_sds
 from mrsclass.preprocess.phasing.dictionary import dictionary_of
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import (
     NOISE_MISFIT,
-    Probabilities,
-    probabilities,
+    Likelihood,
 )
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import Scan
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
     APART,
     SplitModel,
-    height,
     split_model,
 )
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import (
@@ -28,10 +26,9 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import (
     Rivals,
     fit_rivals,
 )
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import Scans
 
-# The log prior odds of fat, and of a split with the chance gain of its three parameters.
-_FAT_ODDS, _SPLIT_ODDS = -0.55, -4.0
+# The log prior odds of fat, and of a split with the chance gain of its parameters.
+_FAT_ODDS, _SPLIT_ODDS = -0.55, -2.4
 # Added to the evidence after a repair. Fat can pass for a wrong phase, and an echo's rest for fat.
 _AFTER = {"start_deg_per_ppm": 2.5, "eddy_rad": 2.5, "echo": -4.0}
 # A good fit has no more misfit than this. Where the best has more, all evidence is weaker.
@@ -69,38 +66,36 @@ def verdict(
 
 def evidence(fid: Fid, upright: Array) -> Evidence:
     """Fit the rivals, and weigh each with and without fat."""
-    model = split_model(dictionary_of(fid, full=True))
-    noise_sds = early_noise_sds(fid.data[None], model.dictionary.step_time)
-    scan = Scans.of(model, [fid], upright[None], noise_sds)
-    return _weighed(model, scan, fit_rivals(model, scan, fid))
+    model = split_model(dictionary_of(fid))
+    rivals = fit_rivals(model, scan := Scan.of(model, fid, upright))
+    likelihood, change = Likelihood(model, scan, rivals), _change_by_split(model, rivals)
+    found = _weighed(likelihood, rivals, change)
+    if max(found.fat, found.motion) > 0:
+        likelihood.allow_a_line()
+        return _weighed(likelihood, rivals, change)
+    return found
 
 
-def tempered(found: Probabilities, misfit: Array, prior: Array | float = 0.0) -> Array:
-    """The log posterior of each fit without fat that matters and with it, (2, fits)."""
-    temperature = np.maximum(misfit / _GOOD_FIT, 1)
+def _weighed(found: Likelihood, rivals: Rivals, change_by_split: float) -> Evidence:
+    temperature = max(found.misfit.min() / _GOOD_FIT, 1)
     any_fat = np.logaddexp(found.fat, found.harmless)
-    scale = (any_fat + prior) / temperature - any_fat + _FAT_ODDS
-    sound = np.logaddexp((found.sound + prior) / temperature, found.harmless + scale)
-    return np.array([sound, found.fat + scale])
-
-
-def _weighed(model: SplitModel, scan: Scans, rivals: Rivals) -> Evidence:
-    found = probabilities(model, scan, rivals.amplitudes, rivals.values, any_line=True)
-    without, with_fat = tempered(found, found.misfit.min(), rivals.prior)
-    sound, fat, split = without[SINGLE].max(), with_fat[SINGLE].max(), without[SPLIT] + _SPLIT_ODDS
-    small = 8 * np.log(_LEAST_CHANGE / _change_by_split(model, rivals))
-    split -= np.logaddexp(0, small)
+    scale = (any_fat + rivals.prior) / temperature - any_fat + _FAT_ODDS
+    without = np.logaddexp((found.sound + rivals.prior) / temperature, found.harmless + scale)
+    sound, fat = without[SINGLE].max(), (found.fat + scale)[SINGLE].max()
+    small = 8 * np.log(_LEAST_CHANGE / change_by_split)
+    split = without[SPLIT] + _SPLIT_ODDS - np.logaddexp(0, small)
     motion = split - np.logaddexp(sound, split + small)
     single = found.misfit[SINGLE].min()
-    motion[single - found.misfit[SPLIT] < _OF_MISFIT * (single - NOISE_MISFIT)] = -np.inf
-    apart_ppm = abs(rivals.values[SPLIT][motion.argmax(), APART])
-    return Evidence(2 * float(fat - sound), 2 * float(motion.max()), split.max() > fat, apart_ppm)
+    if single - found.misfit[SPLIT] < _OF_MISFIT * (single - NOISE_MISFIT):
+        motion = -np.inf
+    apart_ppm = abs(float(rivals.values[SPLIT, APART]))
+    return Evidence(2 * float(fat - sound), 2 * float(motion), bool(split > fat), apart_ppm)
 
 
-def _change_by_split(model: SplitModel, rivals: Rivals) -> Array:
-    """How far two copies lie from the one that is most like them, both of unit length."""
-    values = rivals.values[SPLIT]
-    single = (rivals.amplitudes[SPLIT, None] @ (model.signals * model.line_shapes(values)))[:, 0]
-    power, beat = np.abs(single) ** 2 * np.exp(-0.25 * model.time), model.beat(values)
-    lengths = np.sqrt(power.sum(axis=1) * np.vecdot(power, np.abs(beat) ** 2)) + 1e-30
-    return np.sqrt((2 - 2 * height(power * beat, 512) / lengths).clip(1e-6))
+def _change_by_split(model: SplitModel, rivals: Rivals) -> float:
+    """How far the copies lie from the one that is most like them, both of unit length."""
+    values = rivals.values[SPLIT, None]
+    single, (beat,) = rivals.amplitudes[SPLIT] @ model.fids(values)[0], model.beat(values)
+    power = np.abs(single) ** 2 * np.exp(-0.25 * model.time)
+    length = np.sqrt(power.sum() * (power @ np.abs(beat) ** 2)) + 1e-30
+    return max(2 - 2 * np.abs(np.fft.fft(power * beat, 512)).max() / length, 1e-6) ** 0.5
