@@ -11,9 +11,12 @@ import numpy as np
 from mrsclass.core import Array
 from mrsclass.machine_code import aligned
 from mrsclass.preprocess.hlsvd import loops
+from mrsclass.signal_model.model import parts_of
 
 # Singular values this far below the first are rounding error: the FID has a lower rank.
 _RANK_TOLERANCE, _SQUARED_TOLERANCE = 1e-11, 3e-5
+# A longer FFT leaves the processor's first cache, so it is folded, up to so many times.
+_CACHED_POINTS, _MOST_FOLDS = 1024, 4
 
 
 def hlsvd(data: Array, components: int) -> tuple[Array, Array, Array]:
@@ -48,10 +51,12 @@ def hlsvd(data: Array, components: int) -> tuple[Array, Array, Array]:
 
 def _lanczos(data: Array, size: int, *, steps: int) -> tuple[Array, Array]:
     """The rows conj(Q), (steps + 1, real and imaginary, size), and T without the last of them."""
-    half = 1 << (size - 1).bit_length()
-    turns, twiddles = _fourier_tables(half)
+    length = 1 << (size - 1).bit_length()
+    length = max(min(length, _CACHED_POINTS), length // _MOST_FOLDS)
+    combs = -(-(2 * size - 1) // length)
     vectors, tridiagonal = aligned(steps + 1, 2, size), np.zeros((steps + 1, steps), complex)
-    loops.lanczos(data, turns, twiddles, aligned(4, 2, half), vectors, tridiagonal)
+    work = aligned(2 + combs, 2, length), np.empty((2, 2 * size - 1))
+    loops.lanczos(data, *_fourier_tables(combs, length), *work, vectors, tridiagonal)
     return vectors, tridiagonal[:-1]
 
 
@@ -64,19 +69,19 @@ def _poles(vectors: Array, rotation: Array, found: int) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _fourier_tables(half: int) -> list[Array]:
-    """For a padded FFT that is split into its even and odd bins, each `half` as long.
+def _fourier_tables(combs: int, length: int) -> tuple[Array, Array, Array]:
+    """For a padded FFT whose bins are dealt out in turn to `combs`, each of this `length`.
 
     Returns
     -------
-    turns : (even and odd, real and imaginary, half)
-        The factors that move those bins to the even ones.
-    twiddles : (passes, real and imaginary, half / 2)
+    turns, corners : (combs, real and imaginary, length) and (combs, combs)
+        The factors that move a comb to the first: within a part of a vector, and on each part.
+    twiddles : (passes, real and imaginary, length / 2)
     """
-    passes, index = np.arange(half.bit_length() - 1)[:, None], np.arange(half)
-    tables = []
-    for halves in np.outer([0, 1], index), 2 * (index[: half // 2] >> passes << passes):
-        table = aligned(len(halves), 2, halves.shape[1])
-        table[:, 0], table[:, 1] = np.cos(np.pi / half * halves), -np.sin(np.pi / half * halves)
-        tables.append(table)
-    return tables
+    passes, index = np.arange(length.bit_length() - 1)[:, None], np.arange(length)
+    cycles = np.outer(np.arange(combs) / combs, index / length)
+    turns, twiddles = (
+        parts_of(np.exp(-2j * np.pi * part))
+        for part in (cycles, (index[: length // 2] >> passes << passes) / length)
+    )
+    return turns, np.fft.fft(np.eye(combs)), twiddles

@@ -22,30 +22,38 @@ _NEGLIGIBLE = 1e-100
 def lanczos(
     data: Array,
     turns: Array,
+    corners: Array,
     twiddles: Array,
     work: Array,
+    scaled: Array,
     vectors: Array,
     tridiagonal: Array,
 ) -> None:
     """Fill in `vectors`, and `tridiagonal`, whose last row is working space.
 
-    The rows of `work` are two for the FFT, then the even and odd bins of the data.
+    The rows of `work` are two for the FFT, then each comb of the bins of the data's inverse FFT.
     """
-    steps, largest = len(vectors) - 1, 0.0
+    steps, largest, column = len(vectors) - 1, 0.0, (scaled[0], scaled[1])
     peak = 1e-300
     for value in data:
         peak = max(peak, abs(value.real), abs(value.imag))
-    _transform_data(data[: 2 * vectors.shape[2] - 1], 1 / peak, turns, twiddles, work)
+    for i in range(len(column[0])):
+        _put(column, i, data[i].conjugate() * (1 / peak))
+    for comb in range(len(turns)):
+        done, _ = _transform(column, _row(turns, comb), corners[comb], twiddles, work)
+        bins = _row(work, 2 + comb)
+        for i in range(work.shape[2]):
+            _put(bins, i, _get(done, i).conjugate() * (1 / (len(turns) * work.shape[2])))
     overlaps = tridiagonal[steps]
     for step in range(steps + 1):
         new = _row(vectors, step)
         for i in range(len(new[0])):
             # The first column of H leans towards the signals, which makes it a good start.
-            _put(new, i, 0j if step else data[i].conjugate() * (1 / peak))
+            _put(new, i, 0j if step else _get(column, i))
         if step:
-            for odd in range(2):
-                last, turn = _row(vectors, step - 1), _row(turns, odd)
-                _add_product(new, last, _row(work, 2 + odd), turn, twiddles, work)
+            for comb in range(len(turns)):
+                last, turn, bins = _row(vectors, step - 1), _row(turns, comb), _row(work, 2 + comb)
+                _add_product(new, last, bins, turn, corners[comb], twiddles, work)
             _orthogonalise(vectors, step, overlaps)
             tridiagonal[step - 1, step - 1] = alpha = overlaps[step - 1].conjugate()
             largest = max(largest, sqrt(_squared(alpha)))
@@ -109,7 +117,7 @@ def _powers(row: Vector, pole: complex) -> None:
         _put(row, i, 0j if i else 1 + 0j)
     known = 1
     while known < points and _squared(factor) > _NEGLIGIBLE:
-        later = row[0][known : 2 * known], row[1][known : 2 * known]
+        later = _part(row, 1, known)
         for i in range(len(later[0])):
             _put(later, i, factor * _get(row, i))
         known, factor = 2 * known, factor * factor
@@ -128,47 +136,43 @@ def _orthogonalise(vectors: Array, step: int, overlaps: Array) -> None:
 
 
 @subroutine
-def _transform_data(data: Array, scale: float, turns: Array, twiddles: Array, work: Array) -> None:
-    """Put the even and the odd bins of the data's inverse FFT in the last rows of `work`."""
-    half, start = work.shape[2], _row(work, 0)
-    for odd in range(2):
-        turn, bins = _row(turns, odd), _row(work, 2 + odd)
-        for i in range(half):
-            early = data[i] if i < len(data) else 0j
-            late = data[half + i] * (1 - 2 * odd) if half + i < len(data) else 0j
-            _put(start, i, (early + late).conjugate() * _get(turn, i))
-        done, _ = _transform(twiddles, work)
-        for i in range(half):
-            _put(bins, i, _get(done, i).conjugate() * (scale / (2 * half)))
-
-
-@subroutine
 def _add_product(
-    total: Vector, vector: Vector, bins: Vector, turn: Vector, twiddles: Array, work: Array
+    total: Vector,
+    vector: Vector,
+    bins: Vector,
+    turn: Vector,
+    corners: Array,
+    twiddles: Array,
+    work: Array,
 ) -> None:
-    """Add what the data's even or odd `bins` give of conj(H vector).
+    """Add what one comb of the data's `bins` gives of conj(H vector).
 
     The second FFT is the transpose of the first, so the bins need not be put in order.
     """
-    size, half, start = len(vector[0]), len(bins[0]), _row(work, 0)
-    for i in range(size):
-        _put(start, i, _get(vector, i) * _get(turn, i))
-    for i in range(size, half):
-        _put(start, i, 0j)
-    now, spare = _transform(twiddles, work)
-    for i in range(half):
+    now, spare = _transform(vector, turn, corners, twiddles, work)
+    for i in range(len(bins[0])):
         _put(now, i, _get(now, i) * _get(bins, i))
     for number in range(len(twiddles) - 1, -1, -1):
         _transposed_pass(now, _row(twiddles, number), spare)
         now, spare = spare, now
-    for i in range(size):
-        _put(total, i, _get(total, i) + (_get(now, i) * _get(turn, i)).conjugate())
+    for number, corner in enumerate(corners):
+        part = _part(total, number, len(bins[0]))
+        for i in range(len(part[0])):
+            _put(part, i, _get(part, i) + (_get(now, i) * _get(turn, i) * corner).conjugate())
 
 
 @subroutine
-def _transform(twiddles: Array, work: Array) -> tuple[Vector, Vector]:
-    """Pease's FFT of the first row, in bit-reversed order, and the row that is then spare."""
+def _transform(
+    vector: Vector, turn: Vector, corners: Array, twiddles: Array, work: Array
+) -> tuple[Vector, Vector]:
+    """One comb of the bins by Pease's FFT, in bit-reversed order, and the row that is spare."""
     now, spare = _row(work, 0), _row(work, 1)
+    for i in range(work.shape[2]):
+        _put(now, i, 0j)
+    for number, corner in enumerate(corners):
+        part = _part(vector, number, work.shape[2])
+        for i in range(len(part[0])):
+            _put(now, i, _get(now, i) + _get(part, i) * _get(turn, i) * corner)
     for number in range(len(twiddles)):
         _pass(now, _row(twiddles, number), spare)
         now, spare = spare, now
@@ -215,6 +219,12 @@ def _subtract_mixture(total: Vector, weights: Array, vectors: Array) -> None:
 @subroutine
 def _row(vectors: Array, index: int) -> Vector:
     return vectors[index, 0], vectors[index, 1]
+
+
+@subroutine
+def _part(vector: Vector, number: int, length: int) -> Vector:
+    first, last = number * length, (number + 1) * length
+    return vector[0][first:last], vector[1][first:last]
 
 
 @subroutine
