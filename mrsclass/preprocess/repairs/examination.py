@@ -73,19 +73,20 @@ def _of_rows(
     symptoms, foreign, found = worst_symptoms(matched, fids), screen(matched), {}
     for row in rows:
         scan = Phased(fids[row], (fids[row].finding(WithWater) or fids[row]).data, matched, row)
-        odd = symptoms[row] > 1 or foreign[row] or scan.match.unexplained > _ODD_FROM
-        if odd and (second := unusual_tissue(scan)):
-            found[row] = second
-            continue
-        found[row] = _with_removal(scan, symptoms[row], foreign[row])
+        found[row] = _examined(scan, symptoms[row], foreign[row])
     return found
 
 
-def _with_removal(scan: Phased, symptom: float, foreign: bool) -> Examination:
-    """Fat over normal brain is removed if it can be. Where it is plain, that is tried first."""
+def _examined(scan: Phased, symptom: float, foreign: bool, *, lean: bool = False) -> Examination:
+    """Fat over normal brain is removed if it can be, unless that has left the scan `lean`."""
+    odd = symptom > 1 or foreign or scan.match.unexplained > _ODD_FROM
+    if odd and (second := unusual_tissue(scan)):
+        return second
+    if lean:
+        return _judged(scan, symptom, foreign)
     plain = foreign and scan.match.low_ppm > _PLAIN_FAT and _resembles_brain(scan)
-    if plain and verdict(scan.fid, scan.upright()) == _FAT and (lean := _without_fat(scan)):
-        return lean
+    if plain and verdict(scan.fid, scan.upright()) == _FAT and (found := _without_fat(scan)):
+        return found
     found = _judged(scan, symptom, foreign)
     if not plain and found.doubts == (_FAT,) and _resembles_brain(scan):
         return _without_fat(scan) or found
@@ -121,7 +122,7 @@ def _without_fat(scan: Phased) -> Examination | None:
     wet, water = scan.wet - scan.scale * removal.fat, scan.scale * removal.water
     fids = [replace(scan.fid, data=wet - water)]
     lean = Phased(fids[0], wet, matched := match(fids), 0)
-    rest = _judged(lean, worst_symptoms(matched, fids)[0], screen(matched)[0])
+    rest = _examined(lean, worst_symptoms(matched, fids)[0], screen(matched)[0], lean=True)
     if rest.doubts or rest.repair or rest.uncertain or rest.disputed:
         return None
     if distance(lean.upright(), scan.upright(), suspect.step_time) < LEAST_CHANGE:
