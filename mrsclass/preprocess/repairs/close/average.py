@@ -69,7 +69,21 @@ class Average:
         self._used, by_first = np.cumsum(self._moments[:2, :, ::-1], axis=2)[:, :, ::-1]
         sizes = np.einsum("hi,hij->j", self._used * of_left - by_first * of_first, self._spread)
         self.sizes = np.append(self._moments[1].sum(), sizes)
-        self.pulled = (left - self.sizes @ self._rows) @ whitener
+        self._left = left - self.sizes @ self._rows
+        self.pulled = self._left @ whitener
+
+    def likeliest(self, signals: Array, unused: slice) -> tuple[int, float, float]:
+        """Which of further `signals` of any phase would best take the place of the `unused` rows.
+
+        With it come its size, and how much of the cost it and those rows explain.
+        """
+        taken = self.sizes[unused] @ self._rows[unused]
+        left = self._left + taken
+        white = signals @ self._whitener.T
+        overlaps = np.abs(signals.view(complex).conj() @ (left @ self._whitener).view(complex))
+        sizes = overlaps / np.vecdot(white, white).clip(1e-30)
+        best = (sizes * overlaps).argmax()
+        return best, sizes[best], sizes[best] * overlaps[best], left @ left - self._left @ self._left
 
     def curvatures(self, rows: Array) -> Array:
         """The precision of each further row's size, beside the likeliest hypothesis."""

@@ -16,11 +16,13 @@ from mrsclass.preprocess.repairs.close.early_echo import early_echo, seen_later
 from mrsclass.preprocess.repairs.close.evidence import Weighed
 from mrsclass.preprocess.repairs.close.prior import BAD, EDDY, FAT, START, Belief
 from mrsclass.preprocess.repairs.close.rows import Rows, Undone
+from mrsclass.preprocess.repairs.close.transients import near, transients
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.repairs.vector import effects_on
 
 # Twice the log odds against one more echo, given where it was sought.
 _ECHO_PRICE = 14.0
+_LEAST, _OF, _WIDE, _TRANSIENT_PRICE = 6, 0.0, 0.8, 4.0
 # In 1/ppm. A smaller start may be the scanner's own, which a sound scan keeps.
 _LEAST_START = 0.042
 
@@ -54,23 +56,31 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known:
     rows, echoes = Rows(scan, dry, undone, water), undone.echoes
     seen, points = rows.seen, rows.points
 
-    def beside(echoes: tuple[Echo, ...]) -> tuple[Weighed, Array, Array]:
+    def beside(echoes: tuple[Echo, ...], transient: Array) -> tuple[Weighed, Array, Array]:
         echo, unsure = seen_later(echoes, scan, dry, undone.unknowns, points)
-        evidence = rows.evidence(echo, known + bool(echoes))
-        return evidence.weighed(np.vstack([rows.usual, seen(unsure)])), echo, unsure
+        evidence = rows.evidence(echo, known + bool(echoes) + bool(len(transient)))
+        fixed = np.vstack([rows.usual, seen(unsure), seen(transient)])
+        return evidence.weighed(fixed), echo, unsure
 
-    (average, scales, usual), echo, unsure = beside(echoes)
+    transient = np.zeros((0, points), complex)
+    (average, scales, usual), echo, unsure = beside(echoes, transient)
+    shapes, ages = transients(rows.wet, rows.first, scan.step_time)
+    best, size, gain, other = usual.likeliest(seen(shapes), BAD)
+    if gain > _LEAST and gain > _OF * other:
+        more = _WIDE * size * near(shapes[best], ages[best])
+        if (trial := beside(echoes, more))[0].average.cost + _TRANSIENT_PRICE < average.cost:
+            (average, scales, usual), transient = trial[0], more
     # Humps that suit the scan would have grown to hide an echo.
     least = LEAST_ECHO * np.linalg.norm(rows.model) / rows.noise_sd
     if new := early_echo(usual, points, scan.step_time, least):
         more = (*echoes, new._replace(size=new.size * rows.noise_sd))
-        if (trial := beside(more))[0].average.cost + _ECHO_PRICE < average.cost:
+        if (trial := beside(more, transient))[0].average.cost + _ECHO_PRICE < average.cost:
             ((average, scales, _), echo, unsure), echoes = trial, more
 
     late, eddy, gap = Belief.of(average.odds)
     # What a filter does to every scan stays, unless those points are mended anyway.
-    filtered = rows.filtered * bool(undone.start or gap)
-    junk = np.vstack([rows.junk * scales[-len(rows.junk) :], filtered])
+    filtered = rows.filtered * bool(undone.start or gap or len(transient))
+    junk = np.vstack([rows.junk * scales[-len(rows.junk) :], filtered, transient])
     sizes, baseline = average.sizes, np.zeros(len(dry), complex)
     baseline[:points] = seen(junk) @ average.pulled @ junk + sizes[BAD] @ rows.faults[BAD]
     echo += seen(unsure) @ average.pulled @ unsure
@@ -87,7 +97,7 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known:
         Undone(start, sizes[EDDY] * eddy, echoes, unknowns),
         baseline,
         echo,
-        bad_points=rows.first + gap if gap else rows.lost,
+        bad_points=rows.first + gap if gap or len(transient) else rows.lost,
         moved=float(np.linalg.norm(baseline[:points].view(float) @ effects)),
         error=partial(average.error, of_faults, seen(taken), taken.view(float) @ effects),
     )

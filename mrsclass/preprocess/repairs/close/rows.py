@@ -91,7 +91,8 @@ class Rows:
         smooth = np.vstack([terms.later(model, time), rows[-2:], 1j * model * terms.drifts(time)])
         worst = np.abs(residual[first:last]).max(initial=0)
         self._bad_sds = np.full(last - first, max(_BAD_OF_WORST * worst, _BAD_OF_SIZE * size))
-        gains = terms.recovery(model + water[:points], first)
+        self.wet = model + water[:points]
+        gains = terms.recovery(self.wet, first)
         self.faults = np.vstack([smooth, gains, terms.of_any_phase(np.eye(last, points)[first:])])
         # The priors are of the whole faults, so what was undone is put back.
         made = np.concatenate([[undone.start - USUAL_START], values[-2:], undone.drifts])
