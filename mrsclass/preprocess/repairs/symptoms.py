@@ -10,7 +10,7 @@ from mrsclass.core import Array, Fid, hz_to_ppm
 from mrsclass.preprocess.findings import WithWater
 from mrsclass.preprocess.phasing.band import Band
 from mrsclass.preprocess.phasing.match import Matched
-from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, synthesise
+from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, synthesise
 from mrsclass.preprocess.repairs.cells import OVERLAP, power_of, smoothed, to_cells
 from mrsclass.preprocess.repairs.close.glance import glance
 from mrsclass.preprocess.repairs.vector import SMOOTH_TIME, sag
@@ -22,13 +22,13 @@ _BLOCK_TIME, _LATE_BLOCK = 4.0, 5
 LEAST_NOISE_SD = 1e-4
 # Over the variance of the noise.
 _LEAST_ENERGY = 150.0
-_MOST_SAG = 0.03
+_MOST_SAG = 0.036
 
 # A symptom is a multiple of its limit. Up to this one, the fit of phasing is still near the truth.
 GRAVE = 1.5
 
 # How many probes each has, and the share of the energy and the multiple of the noise to exceed.
-_PROBES = {"start": (1, 0.0045, 2.8), "drift": (len(_KNOTS), 0.007, 9.0)}
+_PROBES = {"start": (1, 0.005, 3.2), "drift": (len(_KNOTS), 0.008, 10.0)}
 _MEMBERS = np.eye(len(_PROBES)).repeat([count for count, *_ in _PROBES.values()], axis=0)
 _TOGETHER, _PRIOR = _MEMBERS @ _MEMBERS.T, np.eye(len(_MEMBERS))
 _, _SHARES, _CHANCE = np.transpose([*_PROBES.values()])
@@ -69,11 +69,10 @@ def symptoms(matched: Matched, fids: Sequence[Fid]) -> dict[str, Array]:
     return {
         **{name: 2 * GRAVE * shown for name, shown in grave.items()},
         "misfit beside lipid": GRAVE * (left_of_singlets > 0.17),
-        "lopsided": np.abs(values[:, SKEW]) / 0.8,
         "echo": np.maximum(_early_echo(matched) / 0.0015, _late_echo(matched) / 0.002),
         **first,
         "start": tilt + sagging,
-        "drift": 0.75 * (fast + sagging) + drift,
+        "drift": fast + drift + sagging,
     }
 
 
@@ -124,16 +123,15 @@ def _first_points(matched: Matched, fids: Sequence[Fid], eddy_corrected: Array) 
     back = np.exp(-1j * (values[:, PHASE, None] + 2 * np.pi * values[:, SHIFT, None] * time))
     values[:, [PHASE, SHIFT]] = 0
     models = synthesise(dictionary, np.hstack([fit.amplitudes, values]), len(time))
-    starts = matched.data[:, : len(time)] * (back / matched.scales[:, None])
-    sds = np.maximum(matched.noise_sds / matched.scales, LEAST_NOISE_SD) / np.sqrt(points)
     wet = np.array([(fid.finding(WithWater) or fid).data[: len(time)] for fid in fids])
-    waters = np.abs(wet - matched.data[:, : len(time)]).max(axis=1) / matched.scales
-    seen = glance(starts, models, step_time, sds, waters)
+    starts, wet = [matched.data[:, : len(time)], wet] * (back / matched.scales[:, None])
+    sds = np.maximum(matched.noise_sds / matched.scales, LEAST_NOISE_SD) / np.sqrt(points)
+    seen = glance(starts, models, step_time, sds, wet - starts)
     return {
         "bad points": np.minimum(seen.bad_points_gain / 14, seen.bad_points / 0.05),
-        "fast drift": np.minimum(seen.drift_gain / 4.5, seen.drift / 0.09) * ~eddy_corrected,
+        "fast drift": np.minimum(seen.drift_gain / 7, seen.drift / 0.14) * ~eddy_corrected,
         "baseline": seen.baseline / 0.55,
-        "sag": sag(starts, models, step_time, sds) / _MOST_SAG,
+        "sag": sag(starts, models, step_time, sds) / _MOST_SAG + seen.weak_gain.clip(0) / 9,
     }
 
 

@@ -26,27 +26,31 @@ class Glance(NamedTuple):
     """Per scan, by how much each fault lowers the cost, and how far it moves the unit vector.
 
     `baseline` is what ringing and an error in the water do. Every scan has a little of those.
+    `weak_gain` is for a receiver that recovers slowly. It is negative if the first points are too
+    strong, as the broadest signals of sound tissue make them.
     """
 
     bad_points_gain: Array
     bad_points: Array
     drift_gain: Array
     drift: Array
+    weak_gain: Array
     baseline: Array
 
 
 def glance(data: Array, models: Array, step_time: float, noise_sds: Array, waters: Array) -> Glance:
-    """At upright FIDs, (scans, points), from which water of these sizes was taken."""
+    """At upright FIDs, (scans, points), from which these `waters` were taken."""
     points = min(round(_SPAN / step_time), data.shape[1])
     leftovers, shown = leftovers_of(points, step_time), to_vector(points, step_time)
     sizes = np.abs(models).max(axis=1, keepdims=True) + 1e-30
-    models = models[:, :points] / sizes
+    models, waters = models[:, :points] / sizes, waters[:, :points] / sizes
     left = leftovers.in_view(data[:, :points] / sizes - models)
     phases = terms.drifts(np.arange(points) * step_time)[: len(_DRIFT_SDS)] * _DRIFT_SDS
     drifts = 1j * models[:, None] * phases
-    seen = leftovers.in_view(drifts)
+    seen = leftovers.in_view(np.hstack([drifts, terms.recovery((models + waters)[:, None], 1)]))
 
-    levels = np.log2(np.column_stack([noise_sds, waters]) / sizes + [LEAST_NOISE, 1]).round()
+    levels = noise_sds / sizes[:, 0] + LEAST_NOISE, np.abs(waters).max(axis=1) + 1
+    levels = np.log2(levels).round().T
     gain, bad, baseline = np.empty((3, len(data)))
     through = np.empty_like(seen)
     for level in {*map(tuple, levels.tolist())}:
@@ -59,11 +63,14 @@ def glance(data: Array, models: Array, step_time: float, noise_sds: Array, water
         bad[these] = _lengths(bent + scores @ shared.of_scores)
         through[these] = seen[these] @ shared.precision
     slope = np.vecdot(through, left[:, None])
-    found = np.linalg.solve(through @ seen.mT + np.eye(len(phases)), slope[:, :, None])
-    drift = _lengths((found * drifts).sum(axis=1).view(float) @ shown)
+    of_drift = np.arange(seen.shape[1]) < len(phases)
+    curvature = through @ seen.mT * (of_drift == of_drift[:, None]) + np.eye(len(of_drift))
+    found = np.linalg.solve(curvature, slope[:, :, None])
+    drift = _lengths((found[:, of_drift] * drifts).sum(axis=1).view(float) @ shown)
     whole = _lengths(models.view(float) @ shown) + 1e-30
-    drift_gain = np.vecdot(found[:, :, 0], slope)
-    return Glance(gain, bad / whole, drift_gain, drift / whole, baseline / whole)
+    gains = found[:, :, 0] * slope
+    weak_gain = gains @ ~of_drift * -np.sign(found[:, :, 0] @ ~of_drift)
+    return Glance(gain, bad / whole, gains @ of_drift, drift / whole, weak_gain, baseline / whole)
 
 
 class _Shared(NamedTuple):

@@ -67,7 +67,7 @@ def drifts(time: Array) -> Array:
 
 def recovery(signal: Array, first: int) -> Array:
     """What a wrong gain that dies away from the point `first` on does to the whole `signal`."""
-    age = np.arange(len(signal)) - first
+    age = np.arange(signal.shape[-1]) - first
     return _GAIN_SD * signal * np.exp(-np.abs(age) / _RECOVERY_POINTS) * (age >= 0)
 
 
