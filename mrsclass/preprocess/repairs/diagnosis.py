@@ -10,6 +10,7 @@ from mrsclass.core import Array, Fid, Reason
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM, dictionary_of
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
 from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
+from mrsclass.preprocess.repairs.artefacts.echoes import towering_echo
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import evidence
 from mrsclass.preprocess.repairs.cells import power_of
@@ -104,9 +105,7 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     exact = (
         plain.unexplained + 2 * len(suspect.dictionary.band.time) * suspect.noise < _NEARLY_EXACT
     )
-    reading = (
-        plain_reading(suspect, scan.matched, scan.row) if exact else likeliest_reading(suspect)
-    )
+    reading = plain_reading(suspect, scan.matched, scan.row) if exact else _read(suspect)
     mending = Mending(suspect, reading)
     phase_deg, shift_ppm = mending.correction.placement()
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
@@ -128,6 +127,12 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
     if found.uncertain and "first_points" in mending.sizes and not reading.hypothesis[FAT]:
         return found, None  # What is left of a lost start would pass for either.
     return found, upright if hidden or doubtful or screen(again, [known])[0] else None
+
+
+def _read(scan: Suspect) -> Reading:
+    echo = towering_echo(scan.wet, scan.step_time, scan.point_sd)
+    reading = likeliest_reading(replace(scan, wet=scan.wet - echo))
+    return reading._replace(dry=reading.dry + echo)
 
 
 def _decided(

@@ -183,6 +183,8 @@ class Mending:
         self._move(fit.undone.unknowns[self._count :], fit.undone.start, before.drift + drift)
         dry = (dry - fit.echo - fit.baseline) * self.correction.turn / before.turn
         self._tissue = retimed(dry, later, step_time)
+        if fit.undone.echoes and not undone.echoes:  # It has misled the removal of water.
+            return fit.undone._replace(echoes=(Echo.like(fit.echo, step_time),)), False
         return fit.undone, bool(abs(later) < _SAME_START and np.ptp(drift) < _SAME_DRIFT_RAD)
 
     def _leave_slight_drift(self) -> None:

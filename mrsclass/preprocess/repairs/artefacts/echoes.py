@@ -21,6 +21,8 @@ _SIGNIFICANT, _RISE = 8.0, 3.0
 _BEAT, _BEAT_FRAMES = 0.3, 7
 _EDGE = 1.5
 _MOST_ECHOES = 4
+# A towering echo has this multiple of the first power at its ppm, and ends at this one.
+_TOWERING, _ITS_FOOT = 2.0, 0.3
 # A main signal has this share of the energy.
 _MAIN = 0.04
 # Any envelope is nearly a sum of Hermite functions: their widths over its own, and their SDs.
@@ -105,6 +107,23 @@ def echoes_in(residual: Array, model: Array, step_time: float, noise_sd: float) 
         return np.zeros((0, len(residual)), complex)
     echoes = from_cells(cells * (1 - 1 / ratio.clip(1)) * parts, len(residual)) * noise_sd
     return echoes[np.linalg.norm(echoes, axis=1) > LEAST_ECHO * np.linalg.norm(model)]
+
+
+def towering_echo(wet: Array, step_time: float, noise_sd: float) -> Array:
+    """An echo that is stronger than all that came before it at its ppm, or zeros.
+
+    No model is needed to see it, and it would mislead every fit, that of the water most of all.
+    """
+    frame = _frame(2 * step_time)  # Half as long, so that an early echo stands clear of the start.
+    cells = to_cells(wet / noise_sd, frame)
+    power = smoothed(power_of(cells))
+    before = (power[1:3] / _FILLED[:2, None]).max(axis=0) + _SIGNIFICANT
+    tops = power * (power > _TOWERING * before)
+    tops[-OVERLAP - 1 :] = 0
+    if not tops.any():
+        return np.zeros(len(wet), complex)
+    top = np.unravel_index(tops.argmax(), tops.shape)
+    return from_cells(cells * _flanks(top, power, power > _ITS_FOOT * before), len(wet)) * noise_sd
 
 
 def covered_share(echoes: Array, signals: Array, step_time: float) -> float:

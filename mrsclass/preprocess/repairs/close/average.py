@@ -72,18 +72,16 @@ class Average:
         self._left = left - self.sizes @ self._rows
         self.pulled = self._left @ whitener
 
-    def likeliest(self, signals: Array, unused: slice) -> tuple[int, float, float]:
-        """Which of further `signals` of any phase would best take the place of the `unused` rows.
+    def in_place_of(self, unused: slice, signals: Array) -> tuple[Array, Array, float]:
+        """How further `signals` of any phase, each alone, would do in place of the `unused` rows.
 
-        With it come its size, and how much of the cost it and those rows explain.
+        The results are each one's size, the cost that it explains, and the cost that those explain.
         """
-        taken = self.sizes[unused] @ self._rows[unused]
-        left = self._left + taken
-        white = signals @ self._whitener.T
+        left = self._left + self.sizes[unused] @ self._rows[unused]
         overlaps = np.abs(signals.view(complex).conj() @ (left @ self._whitener).view(complex))
+        white = signals.astype(np.float32) @ self._whitener.astype(np.float32).T
         sizes = overlaps / np.vecdot(white, white).clip(1e-30)
-        best = (sizes * overlaps).argmax()
-        return best, sizes[best], sizes[best] * overlaps[best], left @ left - self._left @ self._left
+        return sizes, sizes * overlaps, left @ left - self._left @ self._left
 
     def curvatures(self, rows: Array) -> Array:
         """The precision of each further row's size, beside the likeliest hypothesis."""

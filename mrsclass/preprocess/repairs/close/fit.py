@@ -12,17 +12,16 @@ import numpy as np
 
 from mrsclass.core import Array
 from mrsclass.preprocess.repairs.artefacts.echoes import LEAST_ECHO, Echo
-from mrsclass.preprocess.repairs.close.early_echo import early_echo, seen_later
+from mrsclass.preprocess.repairs.close.echo_fit import early_echo, seen_later
 from mrsclass.preprocess.repairs.close.evidence import Weighed
 from mrsclass.preprocess.repairs.close.prior import BAD, EDDY, FAT, START, Belief
 from mrsclass.preprocess.repairs.close.rows import Rows, Undone
-from mrsclass.preprocess.repairs.close.transients import near, transients
+from mrsclass.preprocess.repairs.close.transients import likely_transient
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.repairs.vector import effects_on
 
-# Twice the log odds against one more echo, given where it was sought.
-_ECHO_PRICE = 14.0
-_LEAST, _OF, _WIDE, _TRANSIENT_PRICE = 6, 0.0, 0.8, 4.0
+# Twice the log odds against one more echo and against a transient, given where they were sought.
+_ECHO_PRICE, _TRANSIENT_PRICE = 14.0, 8.0
 # In 1/ppm. A smaller start may be the scanner's own, which a sound scan keeps.
 _LEAST_START = 0.042
 
@@ -64,12 +63,10 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known:
 
     transient = np.zeros((0, points), complex)
     (average, scales, usual), echo, unsure = beside(echoes, transient)
-    shapes, ages = transients(rows.wet, rows.first, scan.step_time)
-    best, size, gain, other = usual.likeliest(seen(shapes), BAD)
-    if gain > _LEAST and gain > _OF * other:
-        more = _WIDE * size * near(shapes[best], ages[best])
-        if (trial := beside(echoes, more))[0].average.cost + _TRANSIENT_PRICE < average.cost:
-            (average, scales, usual), transient = trial[0], more
+    if (rival := likely_transient(usual, rows, scan.step_time)) is not None:
+        trial = beside(echoes, rival)
+        if trial[0].average.cost + _TRANSIENT_PRICE < average.cost:
+            (average, scales, usual), transient = trial[0], rival
     # Humps that suit the scan would have grown to hide an echo.
     least = LEAST_ECHO * np.linalg.norm(rows.model) / rows.noise_sd
     if new := early_echo(usual, points, scan.step_time, least):

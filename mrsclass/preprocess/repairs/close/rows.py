@@ -50,6 +50,8 @@ class Rows:
 
     Attributes
     ----------
+    model, wet
+        The fit of the tissue, and the same with the water.
     own
         The changes of the tissue's own amplitudes and parameters, by `own_sds`.
     filtered, junk

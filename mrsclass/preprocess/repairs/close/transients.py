@@ -9,24 +9,28 @@ from functools import lru_cache
 import numpy as np
 
 from mrsclass.core import Array
+from mrsclass.preprocess.repairs.close.average import Average
+from mrsclass.preprocess.repairs.close.prior import BAD
+from mrsclass.preprocess.repairs.close.rows import Rows
 from mrsclass.preprocess.repairs.close.terms import of_any_phase
 
 # In points. A transient that lasts longer than this, in 1/ppm, is as narrow as a signal of tissue.
 _LIFETIMES, _LONGEST = np.array([0.8, 1.5, 2.7, 5.0, 9.0]), 0.36
 # Its lifetime and frequency are known only roughly. These are the SDs of the powers of its age.
-_POWER_SDS = np.array([1, 0.4, 0.08, 0.01])
+_POWER_SDS = np.array([0.5, 0.2, 0.04, 0.005])
+# The best shape lowers the cost by this much by chance. Off the grid, it has this share of its gain.
+_CHANCE, _AS_MUCH = 10.0, 0.8
 
 
-def transients(signal: Array, first: int, step_time: float) -> tuple[Array, Array]:
-    """Each shape that is tried, (shapes, points), in a FID that should be `signal`, and its age."""
-    waves, ages, decays = _waves(len(signal), first, step_time)
-    gains = signal / (np.abs(signal).max() + 1e-300) * waves[decays]
-    return np.vstack([waves, gains]), np.vstack([ages, ages[decays]])
-
-
-def near(shape: Array, age: Array) -> Array:
-    """Rows with real sizes of unit SD, whose sum is a transient much like this one."""
-    return of_any_phase(shape * age ** np.arange(len(_POWER_SDS))[:, None] * _POWER_SDS[:, None])
+def likely_transient(average: Average, rows: Rows, step_time: float) -> Array | None:
+    """Rows of unit SD for the one that may explain as much as the bad points of `average` do."""
+    waves, ages, decays = _waves(rows.points, rows.first, step_time)
+    shapes, ages = np.vstack([waves, rows.wet * waves[decays]]), np.vstack([ages, ages[decays]])
+    sizes, gains, of_points = average.in_place_of(BAD, rows.seen(shapes))
+    if gains[best := gains.argmax()] < max(_CHANCE, _AS_MUCH * of_points):
+        return None
+    powers = ages[best] ** np.arange(len(_POWER_SDS))[:, None]
+    return of_any_phase(sizes[best] * shapes[best] * powers * _POWER_SDS[:, None])
 
 
 @lru_cache(maxsize=64)

@@ -1,4 +1,4 @@
-"""Echoes so early that they must be fitted together with the tissue's own signals."""
+"""Echoes that are fitted together with the tissue's own signals, and the search for early ones."""
 
 from functools import lru_cache
 
