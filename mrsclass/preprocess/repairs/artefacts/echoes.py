@@ -117,7 +117,7 @@ def towering_echo(wet: Array, step_time: float, noise_sd: float) -> Array:
     frame = _frame(2 * step_time)  # Half as long, so that an early echo stands clear of the start.
     cells = to_cells(wet / noise_sd, frame)
     power = smoothed(power_of(cells))
-    before = (power[1:3] / _FILLED[:2, None]).max(axis=0) + _SIGNIFICANT
+    before = (power[1:4] / _FILLED[:, None]).max(axis=0) + _SIGNIFICANT
     tops = power * (power > _TOWERING * before)
     tops[-OVERLAP - 1 :] = 0
     if not tops.any():

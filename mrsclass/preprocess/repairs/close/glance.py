@@ -49,8 +49,8 @@ def glance(data: Array, models: Array, step_time: float, noise_sds: Array, water
     drifts = 1j * models[:, None] * phases
     seen = leftovers.in_view(np.hstack([drifts, terms.recovery((models + waters)[:, None], 1)]))
 
-    levels = noise_sds / sizes[:, 0] + LEAST_NOISE, np.abs(waters).max(axis=1) + 1
-    levels = np.log2(levels).round().T
+    levels = np.log2([noise_sds / sizes[:, 0] + LEAST_NOISE, np.abs(waters).max(axis=1) + 1])
+    levels = levels.round().T
     gain, bad, baseline = np.empty((3, len(data)))
     through = np.empty_like(seen)
     for level in {*map(tuple, levels.tolist())}:

@@ -18,7 +18,7 @@ from mrsclass.preprocess.repairs.close.terms import of_any_phase
 _LIFETIMES, _LONGEST = np.array([0.8, 1.5, 2.7, 5.0, 9.0]), 0.36
 # Its lifetime and frequency are known only roughly. These are the SDs of the powers of its age.
 _POWER_SDS = np.array([0.5, 0.2, 0.04, 0.005])
-# The best shape lowers the cost by this much by chance. Off the grid, it has this share of its gain.
+# The best shape gains this much by chance. One between those tried keeps this share of its gain.
 _CHANCE, _AS_MUCH = 10.0, 0.8
 
 
