@@ -20,6 +20,8 @@ from mrsclass.preprocess.repairs.vector import to_vector
 _SPAN, _LONGEST_GAP = 2.6, 0.7
 # Of a bad point over the model's size, and of the fastest `terms.drifts` in radians.
 _BAD_SD, _DRIFT_SDS = 0.3, np.array([[0.3], [0.5], [0.5]])
+# What the fit adds to the first points of a scan, over the SD of their noise.
+_OF_NOISE = 2.0
 
 
 class Glance(NamedTuple):
@@ -91,7 +93,9 @@ def _shared(points: int, step_time: float, noise_level: float, water_level: floa
     ringing = terms.ringing(points, 1, leftovers.whole, 1, water)
     junk = USUAL_SCALE * np.vstack([ringing, terms.skirts(time, 1, water)])
     first = terms.of_any_phase(10 * np.eye(1, points))
-    rows = leftovers.in_view(np.vstack([first, terms.filtered(points, 1, 1), 1j * even, junk]))
+    # The fit takes some of the noise for broad signals, which weigh most in the first points.
+    fitted = 1j * even, _OF_NOISE * 2**noise_level * even
+    rows = leftovers.in_view(np.vstack([first, terms.filtered(points, 1, 1), *fitted, junk]))
     rows = np.vstack([rows, USUAL_SCALE * leftovers.seen * leftovers.sds(even)[:, None]])
     precision = np.linalg.inv(rows.T @ rows + 4**noise_level * np.eye(rows.shape[1]))
     of_baseline = precision @ leftovers.in_view(junk).T @ (junk.view(float) @ shown)
