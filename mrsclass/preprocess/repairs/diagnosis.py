@@ -14,14 +14,13 @@ from mrsclass.preprocess.repairs.artefacts.echoes import towering_echo
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import evidence
 from mrsclass.preprocess.repairs.cells import power_of
-from mrsclass.preprocess.repairs.close.rows import SPAN
 from mrsclass.preprocess.repairs.mending import LEAST_COVERED, Mending
 from mrsclass.preprocess.repairs.outcome import Examination, Repair
 from mrsclass.preprocess.repairs.rough.faults import FAT
 from mrsclass.preprocess.repairs.rough.reading import Reading, likeliest_reading, plain_reading
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.repairs.symptoms import LEAST_NOISE_SD
-from mrsclass.preprocess.repairs.vector import distance, effects_on
+from mrsclass.preprocess.repairs.vector import distance
 from mrsclass.preprocess.steps.adjustment import turned
 
 # A scan is left alone if repairs would move its unit vector by less than this.
@@ -83,12 +82,9 @@ def is_sound(scan: Phased) -> bool:
     """Whether a close look, straight from the fit of phasing, finds nothing that matters."""
     suspect = scan.suspect()
     mending = Mending(suspect, plain_reading(suspect, scan.matched, scan.row), looks=1)
-    upright, step_time = scan.upright() / scan.scale, suspect.step_time
-    points = min(round(SPAN / step_time), len(upright))
-    change = (mending.data - upright)[:points].view(float) @ effects_on(upright, points, step_time)
     likely = mending.sizes.keys() - {"first_points"}
     # A new line has misled the figures of phasing, if not the phase.
-    return not (likely or mending.line.any() or np.linalg.norm(change) > _LEAST_CHANGE_AT_FIRST)
+    return not (likely or mending.line.any() or mending.last.moved > _LEAST_CHANGE_AT_FIRST)
 
 
 def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]:
