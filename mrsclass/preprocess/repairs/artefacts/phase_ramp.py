@@ -45,7 +45,8 @@ def remove_phase_ramp(stack: FidStack) -> Changes:
         if abs(onset) * step_time < _LEAST:
             continue
         data = _turned_back(fid.data, onset)
-        if _gain(fid, data, step_time) > (-_ALLOWED if wrapped and abs(onset) > 1 else _NEEDED):
+        needed = -_ALLOWED if wrapped and abs(onset) > 1 else _NEEDED
+        if _gain(replace(fid, data=data), onset) > needed:
             found = {"repaired_start_deg_per_ppm": -360 * onset * step_time}
             waters: dict[str, Any] = {
                 name: _moved_too(water, onset * fid.dwell_s) for name, water in fid.waters.items()
@@ -110,10 +111,11 @@ def _fractions(points: int) -> Array:
     return np.exp(2j * np.pi / _FINER * np.outer(np.arange(_FINER), fftfreq(points)))
 
 
-def _gain(fid: Fid, other: Array, step_time: float) -> float:
-    """How much lower the cost of the tissue's fit is with `other` data; no lower if it is poor."""
-    both = [replace(fid, data=one - water_in(one, step_time, skip=3)) for one in (fid.data, other)]
-    matched = match(both)
-    left = power_of(matched.fit.residual * matched.fit.blur).sum(axis=1) * matched.scales**2
+def _gain(turned: Fid, onset: float) -> float:
+    """How far turning a scan back has lowered the cost of its fit; not at all if that is poor."""
+    dry = turned.data - water_in(turned.data, turned.dwell_s * turned.frequency_mhz, skip=3)
+    matched = match([replace(turned, data=data) for data in (_turned_back(dry, -onset), dry)])
+    residuals = matched.fit.residual * matched.fit.blur.min(axis=0)
+    left = power_of(residuals).sum(axis=1) * matched.scales**2
     gain = float((left[0] - left[1]) / (matched.variance * matched.scales**2).min())
     return gain if matched.matches[1].unexplained < _GOOD_FIT else min(gain, 0)
