@@ -7,6 +7,9 @@ import numpy as np
 from mrsclass.core import Array
 from mrsclass.signal_model import inverse_root
 
+# Rows with lesser odds add nothing to an expected error.
+_UNLIKELY = 1e-5
+
 
 class Hypotheses(NamedTuple):
     """The prior of the sizes of some rows. The first size has one of a few values.
@@ -99,9 +102,11 @@ class Average:
         told = their_effects.T @ (parts @ self._whitener.T)
         square = (their_effects**2).sum() - np.vecdot(told, told).sum()
         effects = effects - self._rows @ told.T
-        each = self._spread @ effects[1:]
-        of_left, of_first = np.cumsum(self._scores[..., None] * each, axis=2)
+        likely = slice(None, 1 + (self._used.sum(axis=0) > _UNLIKELY).sum())
+        each = self._spread[:, likely] @ effects[1:]
+        of_left, of_first = np.cumsum(self._scores[..., likely, None] * each, axis=2)
         stray, slope = of_left - self.sizes @ effects, effects[0] - of_first
         between = np.vecdot(stray, stray), 2 * np.vecdot(stray, slope), np.vecdot(slope, slope)
-        square += (self._used * np.vecdot(each, each)).sum() + (self._moments * between).sum()
+        square += (self._used[:, likely] * np.vecdot(each, each)).sum()
+        square += (self._moments[..., likely] * between).sum()
         return float(np.sqrt(max(square, 0)))

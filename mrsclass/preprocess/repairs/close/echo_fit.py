@@ -15,7 +15,7 @@ from mrsclass.preprocess.repairs.suspect import Suspect
 # In 1/ppm.
 _WIDTHS, _EARLIEST = (0.4, 0.8, 1.5, 2.4), 2.0
 # The best of all these echoes lowers the cost by about this much by chance.
-_CHANCE = 20.0
+_CHANCE = 25.0
 # `Echo.rows` describe an echo to this share of its amplitude.
 _MISFIT = 0.02
 

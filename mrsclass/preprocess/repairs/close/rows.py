@@ -66,7 +66,8 @@ class Rows:
         step_time, count = scan.step_time, len(scan.dictionary.names)
         self._start, self._step_time = undone.start, step_time
         self.points = points = min(round(SPAN / step_time), len(dry))
-        time, self._leftovers = scan.time[:points], leftovers_of(points, step_time)
+        self._leftovers = leftovers = leftovers_of(points, step_time)
+        time = scan.time[:points]
         tissue = terms.tissue_model(scan.dictionary, points)
         amplitudes, values = np.split(undone.unknowns, [count])
         rows = tissue.jacobian(values[None], amplitudes[None])[0].astype(complex)
@@ -80,14 +81,14 @@ class Rows:
         self.own_sds = np.append(_AMPLITUDE_SD * shares, widths)
         self.own = rows[:-2] * self.own_sds[:, None]
 
-        whole = self._leftovers.whole
+        whole = leftovers.whole
         self.lost = lost = int(np.ceil(max(undone.start, 0) / step_time))
         self.first = first = min(max(lost, 1), whole)
         unknown = terms.of_any_phase(np.eye(first, points) * (size + np.abs(residual)))
         self.filtered = np.vstack([unknown, terms.filtered(points, first, size)])
         most = np.abs(water).max()
         junk = terms.ringing(points, first, whole, size, most), terms.skirts(time, size, most)
-        self.junk, self._junk_kinds = np.vstack(junk), np.repeat([2, 3], [*map(len, junk)])
+        self.junk = np.vstack(junk)
 
         last = min(first + max(round(_LONGEST_GAP / step_time), 3), whole)
         smooth = np.vstack([terms.later(model, time), rows[-2:], 1j * model * terms.drifts(time)])
@@ -101,18 +102,17 @@ class Rows:
         self._left = residual + made @ smooth
         self.usual = self.seen(np.vstack([self.own, self.filtered, smooth * SOUND_SDS[:, None]]))
 
+        self._seen_faults = faults = self.seen(self.faults)
+        humps = leftovers.seen * (leftovers.sds(model) / self.noise_sd)[:, None]
+        self._humps = np.vstack([faults[START] * _DELAY_SD, humps, self.seen(self.junk)])
+        self._kinds = np.r_[True, leftovers.on_tissue, np.repeat([2, 3], [*map(len, junk)])]
+
     def seen(self, series: Array) -> Array:
         """As real values with noise of unit SD."""
         return self._leftovers.in_view(series[..., : self.points]) / self.noise_sd
 
     def evidence(self, echo: Array, known: int) -> Evidence:
         """Without this `echo`, in a scan that is known to have so many faults."""
-        leftovers, faults = self._leftovers, self.seen(self.faults)
-        humps = leftovers.seen * (leftovers.sds(self.model) / self.noise_sd)[:, None]
-        return Evidence(
-            self.seen(self._left - echo[: self.points]),
-            faults,
-            hypotheses(self._start, self._step_time, self._bad_sds, known=known),
-            np.vstack([faults[START] * _DELAY_SD, humps, self.seen(self.junk)]),
-            np.concatenate([[True], leftovers.on_tissue, self._junk_kinds]),
-        )
+        prior = hypotheses(self._start, self._step_time, self._bad_sds, known=known)
+        left = self.seen(self._left - echo[: self.points])
+        return Evidence(left, self._seen_faults, prior, self._humps, self._kinds)

@@ -19,7 +19,7 @@ _LIFETIMES, _LONGEST = np.array([0.8, 1.5, 2.7, 5.0, 9.0]), 0.36
 # Its lifetime and frequency are known only roughly. These are the SDs of the powers of its age.
 _POWER_SDS = np.array([0.5, 0.2, 0.04, 0.005])
 # The best shape gains this much by chance. One between those tried keeps this share of its gain.
-_CHANCE, _AS_MUCH = 10.0, 0.8
+_CHANCE, _AS_MUCH = 16.0, 0.8
 
 
 def likely_transient(average: Average, rows: Rows, step_time: float) -> Array | None:
