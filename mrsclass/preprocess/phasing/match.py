@@ -182,10 +182,16 @@ def matches_of(
 
 def _handicap(energies: Array, dictionary: Dictionary) -> Array:
     """How much better an unlikely reading of the peaks must fit, (scans, candidates)."""
-    creatine, choline, _, naa, lactate = (_members(dictionary)[:5] @ energies.mT).swapaxes(0, 1)
-    lone_creatine = np.maximum(creatine - 4 * (choline + naa), 0)
-    lactate = lactate + energies @ dictionary.among("compound")
-    return _LACTATE_HANDICAP * lactate + _LONE_CREATINE_HANDICAP * lone_creatine
+    lone, doublets = _handicaps(dictionary)
+    return np.maximum(energies.dot(lone), 0) + energies.dot(doublets)
+
+
+@lru_cache(maxsize=DICTIONARIES_KEPT)
+def _handicaps(dictionary: Dictionary) -> tuple[Array, Array]:
+    """What each signal's energy adds to that of a lone creatine, and to that of lactate."""
+    creatine, choline, _, naa, lactate = _members(dictionary)[:5]
+    lone = _LONE_CREATINE_HANDICAP * (creatine - 4 * (choline + naa))
+    return lone, _LACTATE_HANDICAP * (lactate + dictionary.among("compound"))
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)

@@ -1,7 +1,7 @@
 """The coarse search: the best non-negative mixture of the dictionary at every shift."""
 
 from functools import lru_cache
-from math import sqrt
+from math import atan2, cos, sin, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +20,7 @@ from mrsclass.signal_model.model import parts_of
 from mrsclass.signal_model.nonnegative import mixing_of
 from mrsclass.signal_model.products import LANES, add_product, filled
 
-# The twenty most promising shifts are fitted with either sign.
-_FITTED, _SIGNS = np.tile(np.arange(-20, 0), 2), np.repeat([1, -1], 20).astype(np.float32)
+_SHIFTS_FITTED = 20
 
 
 class Candidates(NamedTuple):
@@ -52,24 +51,22 @@ class Candidates(NamedTuple):
 def search(signals: Array, dictionary: Dictionary) -> Candidates:
     """Fit band-limited FIDs of unit energy, (scans, bins), at every shift."""
     whitened, waves, roots, mixing = _tables(dictionary)
-    scans, shifts, count = len(signals), len(SHIFTS_PPM), roots.shape[1]
-    overlaps = np.empty((scans, shifts, count), np.complex64)
-    squares = np.empty((scans, len(WIDTHS_PPM), shifts), np.complex64)
-    bounds, width = np.empty(squares.shape, np.float32), np.empty(scans, int)
-    work = aligned(shifts + LANES, 2 * whitened.shape[2], dtype=np.float32)
-    signals = signals.astype(np.complex64, "C")
-    _overlap(signals, whitened, waves, work, squares, bounds, width, overlaps)
-
-    # No non-negative fit explains more, so only the shifts with the highest bounds are fitted.
-    each = np.arange(scans)[:, None]
-    kept = bounds[each[:, 0], width].argsort()[:, _FITTED]
-    amplitudes, turn, explained = nonnegative(
-        dictionary.gram[width],
-        (overlaps[each, kept] @ roots[width]).mT,
-        np.sqrt(squares[each, width[:, None], kept] + 1e-30) * _SIGNS,
-        mixing=mixing[width],
+    shape = len(signals), 2 * _SHIFTS_FITTED
+    width, shifts_ppm, turn = np.empty(shape[0], int), np.empty(shape), np.empty(shape, complex)
+    overlaps = np.empty((*shape, roots.shape[1]), np.complex64)
+    work = aligned(len(SHIFTS_PPM) + LANES, 2 * whitened.shape[2], dtype=np.float32)
+    signals, free = (
+        signals.astype(np.complex64, "C"),
+        np.empty((3, len(WIDTHS_PPM), len(SHIFTS_PPM))),
     )
-    return Candidates(width, SHIFTS_PPM[kept], np.angle(turn), explained, amplitudes.mT)
+    _shortlist(signals, whitened, waves, work, free, width, shifts_ppm, turn, overlaps)
+    amplitudes, turn, explained = nonnegative(
+        dictionary.gram.take(width, axis=0),
+        (overlaps @ roots.take(width, axis=0)).mT,
+        turn,
+        mixing=mixing.take(width, axis=0),
+    )
+    return Candidates(width, shifts_ppm, np.angle(turn), explained, amplitudes.mT)
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)
@@ -89,49 +86,65 @@ def _tables(dictionary: Dictionary) -> tuple[Array, Array, Array, Array]:
 
 
 @machine_code
-def _overlap(
+def _shortlist(
     signals: Array,
     whitened: Array,
     waves: Array,
     work: Array,
-    squares: Array,
-    bounds: Array,
+    free: Array,
     widths: Array,
+    shifts_ppm: Array,
+    turns: Array,
     overlaps: Array,
 ) -> None:
-    """Find each scan's width, and there its `overlaps` with the whitened dictionary.
+    """Each scan's width, and its candidates with their `overlaps` with the whitened dictionary.
 
     With amplitudes of either sign, the best phase is half that of the sum of the overlaps'
-    `squares`, and the energy that it explains is half of `bounds`.
+    squares, and the energy that it explains has a closed form too. No non-negative fit explains
+    more, so only the shifts with the highest bounds are kept.
     """
-    (bins, _, half), (_, shifts, count) = whitened.shape, overlaps.shape
-    sums, products = work[:shifts], work[shifts:]
+    sums, count, bounds = work[: len(waves)], overlaps.shape[2], free[0]
     for scan, signal in enumerate(signals):
-        for shift in range(shifts):
-            for i in range(2 * half):
-                sums[shift, i] = 0
-        for point in range(bins):
-            value, real = signal[min(point, len(signal) - 1)], products[point % LANES]
-            imaginary = real[half:]
-            for i in range(half):
-                product = value * complex(whitened[point, 0, i], whitened[point, 1, i])
-                real[i], imaginary[i] = product.real, product.imag
-            if point % LANES == LANES - 1:
-                add_product(sums, waves[:, point + 1 - LANES :], products)
-        best, widths[scan] = np.float32(0), 0
-        for width in range(bounds.shape[1]):
-            for shift in range(shifts):
-                row, square, energy = overlaps[scan, shift], np.complex64(0), np.float32(0)
+        _correlate(signal, whitened, waves, work[len(waves) :], sums)
+        best, highest, row = 0, 0.0, overlaps[scan, 0]
+        for width in range(len(bounds)):
+            for shift in range(len(waves)):
                 _unfold(sums, shift, width * count, row)
+                square, energy = np.complex64(0), np.float32(0)
                 for k in range(count):
                     square += row[k] * row[k]
                     energy += row[k].real * row[k].real + row[k].imag * row[k].imag
-                energy += sqrt(square.real * square.real + square.imag * square.imag)
-                squares[scan, width, shift], bounds[scan, width, shift] = square, energy
-                if energy > best:
-                    best, widths[scan] = energy, width
-        for shift in range(shifts):
-            _unfold(sums, shift, widths[scan] * count, overlaps[scan, shift])
+                free[1, width, shift], free[2, width, shift] = square.real, square.imag
+                bounds[width, shift] = energy + sqrt(square.real**2 + square.imag**2)
+                if bounds[width, shift] > highest:
+                    best, highest = width, bounds[width, shift]
+        widths[scan] = best
+        for place in range(_SHIFTS_FITTED - 1, -1, -1):
+            shift = 0
+            for other in range(len(waves)):
+                shift = other if bounds[best, other] >= bounds[best, shift] else shift
+            bounds[best, shift], angle = -1, atan2(free[2, best, shift], free[1, best, shift]) / 2
+            for at, sign in (place, 1), (place + _SHIFTS_FITTED, -1):
+                shifts_ppm[scan, at] = SHIFTS_PPM[shift]
+                turns[scan, at] = sign * complex(cos(angle), sin(angle))
+                _unfold(sums, shift, best * count, overlaps[scan, at])
+
+
+@subroutine
+def _correlate(signal: Array, whitened: Array, waves: Array, products: Array, sums: Array) -> None:
+    """``waves @ (signal[:, None] * whitened)``, with all real parts before the imaginary ones."""
+    half = whitened.shape[2]
+    for shift in range(len(sums)):
+        for i in range(2 * half):
+            sums[shift, i] = 0
+    for point in range(len(whitened)):
+        value, real = signal[min(point, len(signal) - 1)], products[point % LANES]
+        imaginary = real[half:]
+        for i in range(half):
+            product = value * complex(whitened[point, 0, i], whitened[point, 1, i])
+            real[i], imaginary[i] = product.real, product.imag
+        if point % LANES == LANES - 1:
+            add_product(sums, waves[:, point + 1 - LANES :], products)
 
 
 @subroutine
