@@ -3,6 +3,7 @@
 NumPy's general solver takes three times as long.
 """
 
+from functools import cache
 from math import sqrt
 
 import numpy as np
@@ -37,6 +38,16 @@ def bounded_step(
         gains,
     )
     return ends, gains
+
+
+def solve(matrices: Array, sides: Array) -> Array:
+    """For positive definite matrices and one right side each, (scans, size)."""
+    return bounded_step(np.zeros(sides.shape), matrices, sides, _no_bounds(sides.shape[1]))[0]
+
+
+@cache
+def _no_bounds(count: int) -> Array:
+    return np.outer([-np.inf, np.inf], np.ones(count))
 
 
 def marginal(gram: Array, kept: Array) -> Array:

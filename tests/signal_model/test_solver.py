@@ -20,7 +20,7 @@ from mrsclass.signal_model import (
     descend,
     nonnegative,
 )
-from mrsclass.signal_model.elimination import bounded_step, inverse, inverse_root, marginal
+from mrsclass.signal_model.elimination import bounded_step, inverse, inverse_root, marginal, solve
 from mrsclass.signal_model.line_shapes import courses, voigt, voigt_width
 
 
@@ -44,6 +44,7 @@ def test_elimination_agrees_with_lapack(seed, count):
     kept = random.permutation(count)[: count // 2]
     covariance = np.linalg.inv(gram)[:, kept[:, None], kept]
     assert marginal(gram, kept) == pytest.approx(np.linalg.inv(covariance))
+    assert solve(gram, slope)[..., None] == pytest.approx(np.linalg.solve(gram, slope[..., None]))
     # The first unknown presses on its bound.
     slope[:, 0], bounds = -1, np.outer([-np.inf, np.inf], np.ones(count))
     bounds[0, 0] = 0

@@ -65,7 +65,7 @@ def synthesise(dictionary: Dictionary, unknowns: Array, points: int) -> Array:
     model, count = fid_model(dictionary, points), len(dictionary.names)
     fids = model.fids(unknowns[:, count : count + PARAMETERS])
     # The band's FIDs are fitted at the energy of their spectra.
-    return (unknowns[:, None, :count] @ fids)[:, 0] / np.sqrt(len(dictionary.band.time))
+    return (unknowns[:, None, :count] @ fids)[:, 0] * len(dictionary.band.time) ** -0.5
 
 
 @lru_cache(maxsize=DICTIONARIES_KEPT)

@@ -39,24 +39,27 @@ def effects_on(upright: Array, points: int, step_time: float) -> Array:
     return shown - shown @ turns @ turns.T
 
 
-def sag(data: Array, model: Array, step_time: float, noise_sd: Array | float) -> Array:
+def sag(data: Array, model: Array, step_time: float, noise_sds: Array) -> Array:
     """The share of the length of upright spectra that lies below zero, beyond the noise.
 
-    `data` and `model` are FIDs, (..., points), and `noise_sd` is that of one real value.
+    `data` and `model` are the first `SMOOTH_TIME` of FIDs, (scans, points), and `noise_sds` are
+    those of one real value.
     """
-    points = min(data.shape[-1], round(SMOOTH_TIME / step_time))
-    window = _window(points)
-    values, fitted = vector(np.array([data[..., :points], model[..., :points]]) * window, step_time)
-    floor = -1.5 * (window @ window) ** 0.5 * np.asarray(noise_sd)[..., None]
-    below = np.minimum(values - floor, 0)
+    matrix, noise_gain = _to_smooth(data.shape[1], step_time)
+    both = np.concatenate([data, model], dtype=np.complex64).view(np.float32).dot(matrix)
+    values, fitted = both.astype(float).reshape(2, len(data), -1)
+    below = np.minimum(values + (1.5 * noise_gain * noise_sds)[:, None], 0)
     # Where the echo time inverts multiplets, there is no telling.
     upright = fitted.min(axis=-1) > -0.08 * fitted.max(axis=-1)
     return upright * np.sqrt(np.vecdot(below, below) / (np.vecdot(values, values) + 1e-300))
 
 
 @lru_cache(maxsize=32)
-def _window(points: int) -> Array:
-    return np.cos(np.pi / 2 * np.arange(points) / points) ** 2
+def _to_smooth(points: int, step_time: float) -> tuple[Array, float]:
+    """The matrix of `vector` for points that fade out, and its gain for noise."""
+    window = np.cos(np.pi / 2 * np.arange(points) / points) ** 2
+    matrix = to_vector(points, step_time) * window.repeat(2)[:, None]
+    return matrix.astype(np.float32), float(np.linalg.norm(window))
 
 
 @lru_cache(maxsize=128)

@@ -4,6 +4,7 @@ It takes the tissue's signals as evenly spread, so that scans can share one Gaus
 """
 
 from functools import lru_cache
+from math import copysign, log2, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from mrsclass.preprocess.repairs.close.leftovers import leftovers_of
 from mrsclass.preprocess.repairs.close.prior import POINT_PRICE
 from mrsclass.preprocess.repairs.close.rows import LEAST_NOISE
 from mrsclass.preprocess.repairs.vector import to_vector
+from mrsclass.signal_model import solve
 
 # In 1/ppm: how much of the FID is looked at, and how much of it may be bad.
 _SPAN, _LONGEST_GAP = 2.6, 0.7
@@ -25,54 +27,66 @@ _OF_NOISE = 2.0
 
 
 class Glance(NamedTuple):
-    """Per scan, by how much each fault lowers the cost, and how far it moves the unit vector.
+    """By how much each fault lowers the cost, and how far it moves the unit vector.
 
     `baseline` is what ringing and an error in the water do. Every scan has a little of those.
     `weak_gain` is for a receiver that recovers slowly. It is negative if the first points are too
     strong, as the broadest signals of sound tissue make them.
     """
 
-    bad_points_gain: Array
-    bad_points: Array
-    drift_gain: Array
-    drift: Array
-    weak_gain: Array
-    baseline: Array
+    bad_points_gain: float
+    bad_points: float
+    drift_gain: float
+    drift: float
+    weak_gain: float
+    baseline: float
 
 
-def glance(data: Array, models: Array, step_time: float, noise_sds: Array, waters: Array) -> Glance:
+def glance(
+    data: Array, models: Array, step_time: float, noise_sds: Array, waters: Array
+) -> list[Glance]:
     """At upright FIDs, (scans, points), from which these `waters` were taken."""
     points = min(round(_SPAN / step_time), data.shape[1])
-    leftovers, shown = leftovers_of(points, step_time), to_vector(points, step_time)
-    sizes = np.abs(models).max(axis=1, keepdims=True) + 1e-30
-    models, waters = models[:, :points] / sizes, waters[:, :points] / sizes
-    left = leftovers.in_view(data[:, :points] / sizes - models)
-    phases = terms.drifts(np.arange(points) * step_time)[: len(_DRIFT_SDS)] * _DRIFT_SDS
-    drifts = 1j * models[:, None] * phases
-    seen = leftovers.in_view(np.hstack([drifts, terms.recovery((models + waters)[:, None], 1)]))
+    sizes = np.abs(models).max(axis=1)[:, None, None] + 1e-30
+    data, models, waters = (some[:, None, :points] / sizes for some in (data, models, waters))
+    phases, recoveries, together, prior = _faults(points, step_time)
+    drifts, count = models * phases, len(phases)
+    series = np.concatenate([drifts, (models + waters) * recoveries, data - models], axis=1)
+    seen = leftovers_of(points, step_time).in_view(series)
 
-    levels = np.log2([noise_sds / sizes[:, 0] + LEAST_NOISE, np.abs(waters).max(axis=1) + 1])
-    levels = levels.round().T
-    gain, bad, baseline = np.empty((3, len(data)))
-    through = np.empty_like(seen)
-    for level in {*map(tuple, levels.tolist())}:
-        these, shared = (levels == level).all(axis=1), _shared(points, step_time, *level)
-        scores = left[these] @ shared.scorer
-        gains = np.cumsum(scores**2, axis=1) - shared.prices
-        scores *= np.arange(len(shared.prices)) <= gains.argmax(axis=1, keepdims=True)
-        bent = left[these] @ shared.of_baseline
-        gain[these], baseline[these] = gains.max(axis=1), _lengths(bent)
-        bad[these] = _lengths(bent + scores @ shared.of_scores)
-        through[these] = seen[these] @ shared.precision
-    slope = np.vecdot(through, left[:, None])
-    of_drift = np.arange(seen.shape[1]) < len(phases)
-    curvature = through @ seen.mT * (of_drift == of_drift[:, None]) + np.eye(len(of_drift))
-    found = np.linalg.solve(curvature, slope[:, :, None])
-    drift = _lengths((found[:, of_drift] * drifts).sum(axis=1).view(float) @ shown)
-    whole = _lengths(models.view(float) @ shown) + 1e-30
-    gains = found[:, :, 0] * slope
-    weak_gain = gains @ ~of_drift * -np.sign(found[:, :, 0] @ ~of_drift)
-    return Glance(gain, bad / whole, gains @ of_drift, drift / whole, weak_gain, baseline / whole)
+    levels = (noise_sds / sizes[:, 0, 0]).tolist(), np.abs(waters[:, 0]).max(axis=1).tolist()
+    gram, firsts = np.empty((len(seen), len(prior), len(prior) + 1)), []
+    for rows, products, noise, water in zip(seen, gram, *levels, strict=True):
+        level = round(log2(noise + LEAST_NOISE)), round(log2(water + 1))
+        shared = _shared(points, step_time, *level)
+        rows[:-1].dot(shared.precision).dot(rows.T, products)
+        firsts.append(_first_points(rows[-1], shared))
+    found = solve(gram[:, :, :-1] * together + prior, gram[:, :, -1])
+    moved = np.concatenate([found[:, None, :count] @ drifts, models], axis=1)
+    moved = moved.view(float) @ to_vector(points, step_time)
+    lengths, gains = np.sqrt(np.vecdot(moved, moved)) + 1e-30, found * gram[:, :, -1]
+    return [
+        Glance(
+            gap_gain,
+            bad / whole,
+            sum(gain[:count]),
+            drift / whole,
+            copysign(sum(gain[count:]), -sum(size[count:])),
+            baseline / whole,
+        )
+        for (gap_gain, bad, baseline), (drift, whole), size, gain in zip(
+            firsts, lengths.tolist(), found.tolist(), gains.tolist(), strict=True
+        )
+    ]
+
+
+@lru_cache(maxsize=32)
+def _faults(points: int, step_time: float) -> tuple[Array, ...]:
+    """The factors of the drifts and of the recoveries, which are fitted together, their prior."""
+    phases = terms.drifts(np.arange(points) * step_time)[: len(_DRIFT_SDS)] * _DRIFT_SDS
+    recoveries = terms.recovery(np.ones(points, complex), 1)
+    of_drift = np.arange(len(phases) + len(recoveries)) < len(phases)
+    return 1j * phases, recoveries, 1.0 * (of_drift == of_drift[:, None]), np.eye(len(of_drift))
 
 
 class _Shared(NamedTuple):
@@ -86,7 +100,7 @@ class _Shared(NamedTuple):
 
 
 @lru_cache(maxsize=128)
-def _shared(points: int, step_time: float, noise_level: float, water_level: float) -> _Shared:
+def _shared(points: int, step_time: float, noise_level: int, water_level: int) -> _Shared:
     leftovers, shown = leftovers_of(points, step_time), to_vector(points, step_time)
     time, water = np.arange(points) * step_time, 2**water_level - 1
     even = np.exp(2j * np.pi * np.outer(ppm_to_hz(np.linspace(0.8, 4, 40), 1.0), time)).mean(axis=0)
@@ -112,5 +126,10 @@ def _shared(points: int, step_time: float, noise_level: float, water_level: floa
     )
 
 
-def _lengths(rows: Array) -> Array:
-    return np.sqrt(np.vecdot(rows, rows))
+def _first_points(left: Array, shared: _Shared) -> tuple[float, float, float]:
+    """The gain of the likeliest gap, and how far the baseline moves with that gap and without."""
+    scores, bent = left.dot(shared.scorer), left.dot(shared.of_baseline)
+    gains = np.square(scores).cumsum() - shared.prices
+    gap = int(gains.argmax()) + 1
+    bad = bent + scores[:gap].dot(shared.of_scores[:gap])
+    return gains[gap - 1], sqrt(bad.dot(bad)), sqrt(bent.dot(bent))
