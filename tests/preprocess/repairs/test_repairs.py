@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import mrsclass as mc
 from benchmarks import repair_accuracy
@@ -26,12 +27,17 @@ def codes(spectrum):
     return [reason.code for reason in spectrum.reasons]
 
 
+def with_signal(fid, signal, height):
+    tallest = np.abs(np.fft.fft(prepare([fid])[0].fid.data)).max()
+    return replace(
+        fid, data=fid.data + signal * height * tallest / np.abs(np.fft.fft(signal)).max()
+    )
+
+
 def with_lines(fid, lines, height, *, width_hz, phase_deg=70):
     turns = 2j * (4.7 - np.array([*lines])[:, None]) * fid.frequency_mhz - width_hz
     signal = np.array([*lines.values()]) @ np.exp(turns * np.pi * fid.time_s)
-    tallest = np.abs(np.fft.fft(prepare([fid])[0].fid.data)).max()
-    size = height * tallest / np.abs(np.fft.fft(signal)).max()
-    return replace(fid, data=fid.data + signal * size * np.exp(1j * np.deg2rad(phase_deg)))
+    return with_signal(fid, signal * np.exp(1j * np.deg2rad(phase_deg)), height)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +60,27 @@ def test_an_artefact_is_undone_and_recorded_with_its_size(kind, size, column, ex
     assert spectrum.quality[column] == expected
     assert any(step.found.get(column) == expected for step in spectrum.history)
     assert repairs_text(spectrum.quality)
+
+
+@pytest.mark.parametrize("hz", [0, 90, 170])
+def test_a_receiver_that_rings_down_under_the_metabolites_is_undone(hz):
+    clean = scan("normal", snr=80)
+    impulse = np.arange(clean.points) == 0
+    ringing = lfilter([1, 0.5], [1, -0.72 * np.exp(2j * np.pi * hz * clean.dwell_s)], impulse)
+    right, found = mc.process([clean, with_signal(clean, ringing, 0.7)])
+    assert (found.status, distance(found, right) < 0.16) == ("ok", True)
+    assert found.quality["repaired_first_points"] >= 1
+
+
+@pytest.mark.parametrize("ppm", [4.1, 4.4])
+@pytest.mark.parametrize("at_s", [0.06, 0.11])
+def test_a_towering_echo_beside_the_water_is_removed(ppm, at_s):
+    clean = scan(snr=80)
+    wave = np.exp(2j * np.pi * (4.7 - ppm) * clean.frequency_mhz * clean.time_s)
+    echo = wave / np.cosh((clean.time_s - at_s) / 0.004)
+    right, found = mc.process([clean, with_signal(clean, echo, 2.5)])
+    assert (found.status, distance(found, right) < 0.16) == ("ok", True)
+    assert found.quality["repaired_echo"] == pytest.approx(2.5, rel=0.3)
 
 
 def test_eddy_currents_are_undone_without_a_water_scan():
@@ -112,8 +139,7 @@ def test_a_repair_keeps_a_metabolite_in_no_basis(kind):
 def test_concentrations_from_under_an_echo_are_not_ok():
     clean = scan("normal")
     echo = np.exp(-0.5 * ((clean.time_s - 0.08) / 0.015) ** 2 + 2j * np.pi * 102 * clean.time_s)
-    echo *= np.abs(np.fft.fft(prepare([clean])[0].fid.data)).max() / np.abs(np.fft.fft(echo)).max()
-    spoiled = replace(clean, data=clean.data + echo)
+    spoiled = with_signal(clean, echo, 1)
     assert mc.process(spoiled).status == "ok"
     assert codes(mc.quantify(spoiled)) == ["fitting.under_echo"]
 
@@ -121,8 +147,7 @@ def test_concentrations_from_under_an_echo_are_not_ok():
 def test_an_echo_is_not_fitted_as_lactate():
     clean = scan("normal")
     echo = np.exp(-0.5 * ((clean.time_s - 0.12) / 0.02) ** 2 + 2j * np.pi * 217 * clean.time_s)
-    echo *= np.abs(np.fft.fft(prepare([clean])[0].fid.data)).max() / np.abs(np.fft.fft(echo)).max()
-    right, found = mc.quantify([clean, replace(clean, data=clean.data + echo)])
+    right, found = mc.quantify([clean, with_signal(clean, echo, 1)])
     assert found.status == "ok"
     assert found.quality["repaired_echo"] == pytest.approx(1, rel=0.3)
     lactate = [one.concentrations["Lac"] / one.concentrations["tCr"] for one in (right, found)]
@@ -222,7 +247,7 @@ def test_an_echo_under_the_tissues_own_signal_is_removed(ppm, at_s):
     echo = np.exp(turns) / np.cosh((clean.time_s - at_s) / 0.009)
     tallest = np.abs(np.fft.fft(prepare([clean])[0].fid.data)).max()
     echo *= 0.4 * tallest / np.abs(np.fft.fft(echo)).max()
-    (prepared,) = prepare([replace(clean, data=clean.data + echo)])
+    (prepared,) = prepare([with_signal(clean, echo, 1)])
     assert prepared.spectrum.status == "ok"
     assert prepared.spectrum.quality["repaired_echo"] == pytest.approx(0.4, rel=0.3)
     assert distance(prepared.spectrum, mc.process(clean)) < 0.12
