@@ -245,9 +245,7 @@ def test_an_echo_under_the_tissues_own_signal_is_removed(ppm, at_s):
     clean = scan("LGG")
     turns = 2j * np.pi * (4.7 - ppm) * clean.frequency_mhz * clean.time_s
     echo = np.exp(turns) / np.cosh((clean.time_s - at_s) / 0.009)
-    tallest = np.abs(np.fft.fft(prepare([clean])[0].fid.data)).max()
-    echo *= 0.4 * tallest / np.abs(np.fft.fft(echo)).max()
-    (prepared,) = prepare([with_signal(clean, echo, 1)])
+    (prepared,) = prepare([with_signal(clean, echo, 0.4)])
     assert prepared.spectrum.status == "ok"
     assert prepared.spectrum.quality["repaired_echo"] == pytest.approx(0.4, rel=0.3)
     assert distance(prepared.spectrum, mc.process(clean)) < 0.12
