@@ -1,7 +1,7 @@
 """What a scan with symptoms needs: nothing, a repair, or a person's look."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.fft import fft
@@ -12,11 +12,11 @@ from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
 from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
 from mrsclass.preprocess.repairs.artefacts.echoes import towering_echo
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import evidence
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import Evidence, evidence
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.mending import LEAST_COVERED, Mending
 from mrsclass.preprocess.repairs.outcome import Examination, Repair
-from mrsclass.preprocess.repairs.rough.faults import FAT
+from mrsclass.preprocess.repairs.rough.faults import EDDY, FAT
 from mrsclass.preprocess.repairs.rough.reading import Reading, likeliest_reading, plain_reading
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.repairs.symptoms import LEAST_NOISE_SD
@@ -49,7 +49,8 @@ _MATTERS_FROM = {"echo": 0.07, "eddy_rad": 0.35, "shift_ppm": 0}
 _TALLEST_BEAT, _BEAT_PRICE = 0.45, 10.0
 
 
-class Phased(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Phased:
     """A scan without its water, the same data with it, and its row in the match of its stack."""
 
     fid: Fid
@@ -66,6 +67,11 @@ class Phased(NamedTuple):
     def scale(self) -> float:
         """That of a `Suspect`."""
         return self.matched.scales[self.row]
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """Of fat and of movement in the scan as it is."""
+        return evidence(self.fid, self.upright())
 
     def upright(self) -> Array:
         """The FID as it is delivered without a repair."""
@@ -87,10 +93,10 @@ def is_sound(scan: Phased) -> bool:
     return not (likely or mending.line.any() or mending.last.moved > _LEAST_CHANGE_AT_FIRST)
 
 
-def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]:
+def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Evidence | None]:
     """A repair stands if it matters, and if the mended scan then reads as a sound one does.
 
-    The second result is the best upright FID, if that may hold outside fat or split lines.
+    The second result is the evidence of outside fat and split lines, if the best FID may hold any.
     With `foreign`, the scan as it is shows a sign of those.
     """
     suspect, plain = scan.suspect(), scan.match
@@ -102,27 +108,39 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Array | None]
         plain.unexplained + 2 * len(suspect.dictionary.band.time) * suspect.noise < _NEARLY_EXACT
     )
     reading = plain_reading(suspect, scan.matched, scan.row) if exact else _read(suspect)
+    # Movement reads as eddy currents do. A far shift has misled the phasing, and so the evidence.
+    alike = reading.hypothesis[[FAT, EDDY]].any() and abs(reading.shift_ppm) <= SHIFTS_PPM[-1]
+    if foreign and alike and scan.evidence.explains:
+        return _explained(plain, scan.evidence)
     mending = Mending(suspect, reading)
     phase_deg, shift_ppm = mending.correction.placement()
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
         return Examination(placed, doubts=nulled), None
-    if mending.sizes.get("echo", 0) < _TALLEST_BEAT and mending.covered > LEAST_COVERED:
-        split = evidence(scan.fid, mending.with_echoes() * scan.scale)
-        if split.motion > _BEAT_PRICE:
-            motion = Reason("quality.motion", apart_ppm=split.apart_ppm)
-            return Examination(placed, doubts=(motion,)), None
+    # Fat and split lines are in part undone as an echo or as eddy currents.
+    beats = mending.sizes.get("echo", 0) < _TALLEST_BEAT and mending.covered > LEAST_COVERED
+    if beats or "eddy_rad" in mending.sizes:
+        rival = evidence(scan.fid, mending.with_echoes() * scan.scale)
+        if rival.explains or rival.motion > _BEAT_PRICE:
+            return _explained(placed, rival)
     known = replace(scan.fid, data=(mending.data - mending.line) * scan.scale)
     if (again := _matched_in_place(known)) is None:
-        return Examination(placed, disputed=True), mending.data * scan.scale
+        return Examination(placed, disputed=True), evidence(scan.fid, mending.data * scan.scale)
 
     found, upright = _decided(scan, reading, mending, again)
-    # Undoing eddy currents hides the signs of split lines, and a new line may be a copy.
-    hidden = reading.hypothesis[FAT] or "eddy_rad" in mending.sizes or mending.line.any()
+    # A new line may be a copy.
+    hidden = reading.hypothesis[FAT] or mending.line.any()
     doubtful = found.doubts or found.uncertain or found.disputed or (foreign and not found.repair)
     if found.uncertain and "first_points" in mending.sizes and not reading.hypothesis[FAT]:
         return found, None  # What is left of a lost start would pass for either.
-    return found, upright if hidden or doubtful or screen(again, [known])[0] else None
+    if not (hidden or doubtful or screen(again)[0]):
+        return found, None
+    return found, scan.evidence if upright is None else evidence(scan.fid, upright)
+
+
+def _explained(found: TissueMatch, by: Evidence) -> tuple[Examination, Evidence]:
+    phase_deg, shift_ppm = _wrapped(found.phase_deg + by.phase_deg), found.shift_ppm + by.shift_ppm
+    return Examination(replace(found, phase_deg=phase_deg, shift_ppm=shift_ppm)), by
 
 
 def _read(scan: Suspect) -> Reading:
@@ -133,8 +151,8 @@ def _read(scan: Suspect) -> Reading:
 
 def _decided(
     scan: Phased, reading: Reading, mending: Mending, again: Matched
-) -> tuple[Examination, Array]:
-    """The outcome and the best upright FID, given the match of the mended scan."""
+) -> tuple[Examination, Array | None]:
+    """The outcome and the mended upright FID, unless the scan stays as it is."""
     (final,), step_time = again.matches, again.dictionary.step_time
     phase_deg, shift_ppm = mending.correction.placement()
     mended = replace(scan.fid, data=mending.data * scan.scale)
@@ -146,7 +164,7 @@ def _decided(
     if not matters and distance(data, as_it_is, step_time) < LEAST_CHANGE:
         if mending.line.any() or again.dictionary is not scan.matched.dictionary:
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)
-        return Examination(plain), as_it_is
+        return Examination(plain), None
 
     phase_deg = _wrapped(phase_deg + final.phase_deg)
     final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)

@@ -15,7 +15,6 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.removal import (
     resembles_brain,
 )
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import verdict
 from mrsclass.preprocess.repairs.diagnosis import (
     LEAST_CHANGE,
     Phased,
@@ -85,7 +84,7 @@ def _examined(scan: Phased, symptom: float, foreign: bool, *, lean: bool = False
     if lean:
         return _judged(scan, symptom, foreign)
     plain = foreign and scan.match.low_ppm > _PLAIN_FAT and _resembles_brain(scan)
-    if plain and verdict(scan.fid, scan.upright()) == _FAT and (found := _without_fat(scan)):
+    if plain and scan.evidence.doubt() == _FAT and (found := _without_fat(scan)):
         return found
     found = _judged(scan, symptom, foreign)
     if not plain and found.doubts == (_FAT,) and _resembles_brain(scan):
@@ -101,12 +100,14 @@ def _resembles_brain(scan: Phased) -> bool:
 
 
 def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
-    found, upright = Examination(scan.match), scan.upright() if foreign else None
     suspect = symptom > 1 and np.abs(scan.wet).max() < _LARGEST * scan.scale
-    if suspect and (symptom > GRAVE or not is_sound(scan)):
-        found, upright = diagnose(scan, foreign=foreign)
-    repairs = found.repair.sizes if found.repair else {}
-    if upright is not None and (doubt := verdict(scan.fid, upright, repairs=repairs)):
+    if suspect and symptom <= GRAVE:
+        suspect = not ((foreign and scan.evidence.explains) or is_sound(scan))
+    if suspect:
+        found, evidence = diagnose(scan, foreign=foreign)
+    else:
+        found, evidence = Examination(scan.match), scan.evidence if foreign else None
+    if evidence and (doubt := evidence.doubt()):
         return replace(found, repair=None, doubts=(doubt,))
     if not found.doubts and _unconfirmed(found.match, scan.fid, scan.wet):
         return replace(found, doubts=(Reason("quality.unconfirmed_peak"),))

@@ -20,8 +20,8 @@ _METHYLENE_PPM, _LACTATE_PPM, _DOUBLET_HZ = 1.288, 1.315, 6.9
 _OWN_WIDTHS_PPM = (0.03, 0.1, 0.14)
 # Its SDs, as shares of methylene or in the unit named. A scanner's own delay turns its phase.
 _SD = {"size": 0.3, "rad": 0.08, "ppm": 0.009, "width": 0.55, "shape": 0.65, "methyl": 0.17}
-# From this echo time on, lactate can be one inverted line; this is its prior weight.
-_INVERTING_TE_MS, _INVERTED = 90.0, 0.1
+# Lactate can be one line, with this prior weight. From this echo time on, it can be inverted.
+_ONE_LINE, _INVERTING_TE_MS = 0.1, 90.0
 _FAT_WIDTHS_PPM, _FAT_REACH_PPM = (0.08, 0.15, 0.27), 0.26
 # The heights of the macromolecules at an echo time of 30 ms, by ppm, and how fast they fade.
 _MACROMOLECULES = {0.91: 1.0, 1.22: 0.35, 1.42: 0.6, 1.68: 0.35, 2.05: 1.1, 2.27: 0.5, 3.0: 0.3}
@@ -60,9 +60,9 @@ def lipids_of(model: SplitModel) -> Lipids:
     """Those of one acquisition."""
     scanner = model.dictionary.acquisition
     own = [_own(model, _METHYLENE_PPM, width_ppm, _OWN) for width_ppm in _OWN_WIDTHS_PPM]
-    weights = np.ones(len(own))
-    if not 0 < (scanner.te_ms or 0) < _INVERTING_TE_MS:
-        own, weights = [*own, -_own(model, _LACTATE_PPM, 0.01, {})], np.append(weights, _INVERTED)
+    lactate = _own(model, _LACTATE_PPM, 0.01, {})
+    own += [lactate] if 0 < (scanner.te_ms or 0) < _INVERTING_TE_MS else [lactate, -lactate]
+    weights = np.where(np.arange(len(own)) < len(_OWN_WIDTHS_PPM), 1, _ONE_LINE)
 
     lines = model.unit(np.array([*map(model.line, _MACROMOLECULES)]) * model.decay(_BROAD_PPM))
     lines *= np.exp(-max((scanner.te_ms or 30) - 30, 0) / _BROAD_T2_MS)

@@ -40,12 +40,16 @@ _JUDGED = np.r_[SHIFT, _SHIM]
 
 
 class Rivals(NamedTuple):
-    """The unknowns and derivatives of each fit, and the log prior of its shift and shim."""
+    """The unknowns and derivatives of each fit.
+
+    `prior` is the log prior of its shift and shim, and `singlets` the SNR of creatine and choline.
+    """
 
     amplitudes: Array
     values: Array
     jacobian: Array
     prior: Array
+    singlets: Array
 
 
 def fit_rivals(model: SplitModel, scan: Scan) -> Rivals:
@@ -79,14 +83,17 @@ def fit_rivals(model: SplitModel, scan: Scan) -> Rivals:
     amplitudes, values = fit.unknowns[:, :count], fit.unknowns[:, count:]
     stray = (values - usual)[:, _JUDGED]
     prior = -np.vecdot(stray, stray @ of_values[_JUDGED][:, _JUDGED]) / 2
-    return Rivals(amplitudes, values, fit.jacobian, prior)
+    members = model.dictionary.among("creatine") | model.dictionary.among("choline")
+    singlets = ((amplitudes * members)[:, None] @ fit.jacobian[:, :count].view(np.float32))[:, 0]
+    singlets = singlets @ whiteners[1]
+    return Rivals(amplitudes, values, fit.jacobian, prior, np.linalg.norm(singlets, axis=1))
 
 
 def _prior(model: SplitModel, scan: Scan) -> tuple[Array, Array]:
     """The mean and precision of the parameters. The water shows how wide a singlet should be."""
     (mean,), (sd,) = width_priors(model, np.array([USUAL_WIDTH_PPM]))
     sd[[SHIFT, SKEW]] = 0.15, 0.25
-    mean[WIDTHS][2:4], sd[WIDTHS][:4] = (0.06, 0.004), (0.025, 0.002, 0.05, 0.008)
+    mean[WIDTHS][2:4], sd[WIDTHS][:4] = (0.06, 0.004), (0.045, 0.002, 0.05, 0.008)
     precision = np.diag(sd**-2)
     if scan.shim:
         mean[_SHIM], precision[_SHIM, _SHIM] = scan.shim

@@ -22,7 +22,7 @@ _APART_PPM, _LEAST_COPY = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2, 0.24]).resha
 _LIPID_PPM, _SINGLETS_PPM, _USUAL_WIDTHS_PPM = (0.95, 1.75), (2.7, 3.7), (0.06, 0.08)
 
 
-def screen(matched: Matched, _fids: object = ()) -> Array:
+def screen(matched: Matched) -> Array:
     """Which scans show a sign of outside fat or of movement, or several faint ones."""
     return np.hypot.reduce(signs(matched).clip(0) / _ENOUGH[:, None]) > 1
 

@@ -20,8 +20,10 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import SINGLE, 
 # The SD of a metabolite has these shares of the tallest one, and of its own fitted height.
 _OF_TALLEST, _OF_FITTED = 0.065, 0.35
 _SHAPE_SDS = {PHASE: 1.0, SHIFT: 0.05, SKEW: 0.25, SHARE: 0.2, APART: 0.05, BETWEEN: 0.1, TURN: 0.5}
-# Singlets are visible from this SNR. Over the water, brain has twice this much creatine.
-_VISIBLE, _LEAST_CREATINE = 8.0, 1.7e-4
+# Between these SNRs singlets come into view, and between those their ratios can be told.
+_VISIBLE, _MEASURABLE = (2.3, 4.0), (3.5, 8.0)
+# Over the water, brain has twice this much creatine.
+_LEAST_CREATINE = 1.7e-4
 # This share of the tallest peak may be NAA that was taken for the line of lipid on top of it.
 _ON_NAA = 0.05
 # Creatine over choline, NAA over creatine and NAA over choline, in area, between the two tissues.
@@ -30,7 +32,7 @@ _TUMOUR, _BRAIN = np.array([[0.72, 0.45, 1.0], [1.15, 1.0, 1.6]])[:, :, None]
 # that are usual.
 _RELATIVE_T2_MS, _MIDDLE_TE_MS = 430.0, 80.0
 # A lesion whose singlets can be seen has less lipid than this, over its tallest metabolite.
-_MOST_LIPID = 45.0, 90.0
+_MOST_LIPID = 35.0, 75.0
 
 
 def like_brain(dictionary: Dictionary, areas: Array) -> Array:
@@ -59,7 +61,7 @@ class TissueGaussian:
 
     def __init__(self, model: SplitModel, scan: Scan, rivals: Rivals) -> None:
         time, count, lipids = model.time, len(model.signals), lipids_of(model)
-        (amplitudes, values, rows, _), height, noise = rivals, model.height, scan.noise_height
+        (amplitudes, values, rows, _, seen), height, noise = rivals, model.height, scan.noise_height
         singlet = rows[:, model.singlet]
         sharpness = (height(singlet)[:, None] + 1e-30) / model.sizes[model.singlet]
         shim = values * (np.arange(values.shape[1]) < WIDTHS.stop)
@@ -93,11 +95,10 @@ class TissueGaussian:
 
         areas = model.dictionary.singlet_areas @ amplitudes.T
         areas[2] += _ON_NAA * scan.height / sharpness[:, 0] / model.sizes[model.singlet]
-        visible = (areas[0] + areas[1]) * height(singlet * ramp(time, 1.5, 5)) > _VISIBLE * noise
         faint = areas[0] < _LEAST_CREATINE * scan.water * len(model.dictionary.band.time) ** 0.5
-        dwarfed = ramp(scan.height / self.tallest[:, 0], *_MOST_LIPID)
-        normal = np.maximum(like_brain(model.dictionary, areas) * ~faint, dwarfed)
-        self.brain = float((normal * visible)[SINGLE].max())
+        dwarfed = ramp(scan.height / self.tallest[:, 0], *_MOST_LIPID) * ramp(seen, *_VISIBLE)
+        normal = like_brain(model.dictionary, areas) * ramp(seen, *_MEASURABLE) * ~faint
+        self.brain = float(np.maximum(normal, dwarfed)[SINGLE].max())
 
     def whitened(self, fids: Array) -> Array:
         """FIDs, (fits, ..., points), as pairs of reals in which the Gaussian has unit variance."""

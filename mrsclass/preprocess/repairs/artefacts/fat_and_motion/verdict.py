@@ -3,13 +3,13 @@
 Evidence is twice the logarithm of the odds that it has.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from mrsclass.core import Array, Fid, Reason
 from mrsclass.preprocess.phasing.dictionary import dictionary_of
+from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import (
     NOISE_MISFIT,
     Likelihood,
@@ -29,39 +29,53 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import (
 
 # The log prior odds of fat, and of a split with the chance gain of its parameters.
 _FAT_ODDS, _SPLIT_ODDS = -0.55, -2.4
-# Added to the evidence after a repair. Fat can pass for a wrong phase, and an echo's rest for fat.
-_AFTER = {"start_deg_per_ppm": 2.5, "eddy_rad": 2.5, "echo": -4.0}
 # A good fit has no more misfit than this. Where the best has more, all evidence is weaker.
 _GOOD_FIT = 1.45
+# From this evidence, a good fit is not to be had by any fault that can be repaired.
+_CLEAR = 4.0
 # A split that changes the unit vector less, at the best phase and shift, is a poor shim.
-_LEAST_CHANGE = 0.12
+_LEAST_CHANGE = 0.135
 # One that explains less of the misfit stands in for some other signal.
 _OF_MISFIT = 0.4
 
 
 class Evidence(NamedTuple):
-    """For each fault, whether movement is the likelier, and how far apart the copies lie."""
+    """For each fault, and what the likelier one says of the scan.
+
+    Attributes
+    ----------
+    moved, apart_ppm
+        Whether movement is the likelier, and how far apart the copies lie.
+    misfit
+        The chi-squared per value that is left.
+    phase_deg, shift_ppm
+        The corrections that the tissue still needs.
+    """
 
     fat: float
     motion: float
     moved: bool
     apart_ppm: float
+    misfit: float
+    phase_deg: float
+    shift_ppm: float
+
+    def doubt(self, *, fat: bool = True) -> Reason | None:
+        """If there is any. Without `fat`, only movement counts."""
+        fat = fat and self.fat > 0
+        if self.motion > 0 and (self.moved or not fat):
+            return Reason("quality.motion", apart_ppm=self.apart_ppm)
+        return Reason("quality.outside_fat") if fat else None
+
+    @property
+    def explains(self) -> bool:
+        """Whether the likelier fault accounts for the scan so well that no other need be sought."""
+        return (self.motion if self.moved else self.fat) > _CLEAR and self.misfit < _GOOD_FIT
 
 
-def verdict(
-    fid: Fid, upright: Array, *, fat: bool = True, repairs: Iterable[str] = ()
-) -> Reason | None:
-    """The doubt about a scan, if any, whose FID is `upright`, without water and mended.
-
-    Without `fat`, only movement counts. `repairs` names the faults that were undone.
-    """
-    found = evidence(fid, upright)
-    fat = (
-        fat and found.fat + max((_AFTER[name] for name in repairs if name in _AFTER), default=0) > 0
-    )
-    if found.motion > 0 and (found.moved or not fat):
-        return Reason("quality.motion", apart_ppm=found.apart_ppm)
-    return Reason("quality.outside_fat") if fat else None
+def verdict(fid: Fid, upright: Array, *, fat: bool = True) -> Reason | None:
+    """The doubt about a scan, if any, whose FID is `upright` and without water."""
+    return evidence(fid, upright).doubt(fat=fat)
 
 
 def evidence(fid: Fid, upright: Array) -> Evidence:
@@ -88,8 +102,19 @@ def _weighed(found: Likelihood, rivals: Rivals, change_by_split: float) -> Evide
     single = found.misfit[SINGLE].min()
     if single - found.misfit[SPLIT] < _OF_MISFIT * (single - NOISE_MISFIT):
         motion = -np.inf
-    apart_ppm = abs(float(rivals.values[SPLIT, APART]))
-    return Evidence(2 * float(fat - sound), 2 * float(motion), bool(split > fat), apart_ppm)
+    best = SPLIT if split > fat else int((found.fat + scale)[SINGLE].argmax())
+    explained = (
+        max(found.fat[best] - found.sound[best], 0) * (best != SPLIT) / rivals.jacobian.shape[-1]
+    )
+    return Evidence(
+        2 * float(fat - sound),
+        2 * float(motion),
+        best == SPLIT,
+        abs(float(rivals.values[SPLIT, APART])),
+        float(found.misfit[best] - explained),
+        -float(np.rad2deg(rivals.values[best, PHASE])),
+        float(rivals.values[best, SHIFT]),
+    )
 
 
 def _change_by_split(model: SplitModel, rivals: Rivals) -> float:
