@@ -10,6 +10,7 @@ from mrsclass.preprocess.fourier import fast_length
 from mrsclass.preprocess.stack import FidStack
 
 _BLOCK = 16
+_ALL = np.ones(2 * (_BLOCK - 3))
 _SIGNAL_PPM = (0.0, 5.6)
 _FEWEST_BLOCKS = 4
 # Receivers' filters dampen the noise towards the edges of the window.
@@ -43,11 +44,11 @@ def early_noise_sds(data: Array, step_time: float) -> Array:
 def noise_sds(spectra: Array, width_ppm: float) -> Array:
     """The same of each of the FFTs `spectra`, (..., points)."""
     blocks = spectra.take(_quiet_blocks(spectra.shape[-1], round(width_ppm, 2)), axis=-1)
-    flat = blocks.view(float) @ _detrender()
-    squares = np.vecdot(flat, flat)
+    left = blocks.view(float).reshape(-1, 2 * _BLOCK).dot(_detrender())
+    squares = np.square(left, left).dot(_ALL).reshape(blocks.shape[:-1])
     squares.sort()
     # The median of chi-squared lies 2/3 below its degrees of freedom.
-    return np.sqrt(squares[..., (squares.shape[-1] - 1) // 2] / (2 * (_BLOCK - 3) - 2 / 3))
+    return np.sqrt(squares[..., (squares.shape[-1] - 1) // 2] / (len(_ALL) - 2 / 3))
 
 
 @lru_cache(maxsize=64)

@@ -16,18 +16,22 @@ LOG_REACH = 25.0
 
 @machine_code
 def fill_exponents(values: Array, groups: Array, courses: Array, exponents: Array) -> None:
-    """The logarithm of each group's line shape, (2, scans, groups, points)."""
-    for scan in range(len(values)):
-        for group, members in enumerate(groups):
-            log_size, angle = exponents[0, scan, group], exponents[1, scan, group]
-            for i in range(len(angle)):
-                log_size[i] = angle[i] = 0
-            for p, value in enumerate(values[scan]):
-                for i in range(len(angle) if members[p] else 0):
-                    log_size[i] += value * courses[p, 0, i]
-                    angle[i] += value * courses[p, 1, i]
-            for i in range(len(angle)):
-                log_size[i] = min(max(log_size[i], -LOG_REACH), LOG_REACH)
+    """The logarithm of each group's line shape, (2, scans, groups, points).
+
+    `groups`, (2, groups, parameters), has the parameters that act on either part.
+    """
+    for part in range(2):
+        reach = np.float32(np.inf if part else LOG_REACH)
+        for scan in range(len(values)):
+            for group, acts in enumerate(groups[part]):
+                out = exponents[part, scan, group]
+                for i in range(len(out)):
+                    out[i] = 0
+                for p, value in enumerate(values[scan]):
+                    for i in range(len(out) if acts[p] else 0):
+                        out[i] += value * courses[p, part, i]
+                for i in range(len(out)):
+                    out[i] = min(max(out[i], -reach), reach)
 
 
 @machine_code

@@ -45,13 +45,14 @@ def examine(fids: Sequence[Fid]) -> list[Examination]:
     """Examine scans that share a dictionary. Only those with symptoms take long."""
     matched = match(fids)
     # Some scanners correct eddy currents without saying so; a second correction distorts.
-    misfits = np.array([found.unexplained for found in matched.matches])
-    doubtful = np.flatnonzero((misfits > _UNDOING_FROM) & [f.eddy_phase is not None for f in fids])
-    undone, found = [uncorrected(fids[row]) for row in doubtful.tolist()], {}
-    if undone:
+    misfits = [one.unexplained for one in matched.matches]
+    corrected = [row for row, fid in enumerate(fids) if fid.eddy_phase is not None]
+    doubtful, found = [row for row in corrected if misfits[row] > _UNDOING_FROM], {}
+    if undone := [uncorrected(fids[row]) for row in doubtful]:
         again = match(undone)
-        wins = [one.unexplained for one in again.matches] < _UNDOING_WINS * misfits[doubtful]
-        for row, one in _of_rows(undone, again, np.flatnonzero(wins)).items():
+        each = enumerate(zip(doubtful, again.matches, strict=True))
+        wins = [n for n, (row, one) in each if one.unexplained < _UNDOING_WINS * misfits[row]]
+        for row, one in _of_rows(undone, again, wins).items():
             found[doubtful[row]] = replace(one, eddy_undone=True)
     found |= _of_rows(fids, matched, [row for row in range(len(fids)) if row not in found])
     return [found[row] for row in range(len(fids))]
@@ -64,10 +65,8 @@ def uncorrected(fid: Fid) -> Fid:
     return replace(fid, data=fid.data * turn, eddy_phase=None, findings=(*findings,))
 
 
-def _of_rows(
-    fids: Sequence[Fid], matched: Matched, rows: Sequence[int] | Array
-) -> dict[int, Examination]:
-    if not len(rows):
+def _of_rows(fids: Sequence[Fid], matched: Matched, rows: Sequence[int]) -> dict[int, Examination]:
+    if not rows:
         return {}
     symptoms, foreign, found = worst_symptoms(matched, fids), screen(matched), {}
     for row in rows:
