@@ -30,6 +30,7 @@ from mrsclass.signal_model import (
     Problem,
     SignalModel,
     descend,
+    inverse,
     nonnegative,
 )
 from mrsclass.signal_model.model import complex_of, parts_of
@@ -41,8 +42,10 @@ WIDTH_PPM = 0.06
 USUAL_START = 0.011
 
 # In 1/ppm: the decays of eddy currents, and the times of bumps that bend them to any course.
-_DECAYS, _BUMPS = np.array([0.8, 1.8, 4.0, 9.0, 20.0]), np.arange(2, 21, 2.5)
-_LAST_TIME = 24.0
+_DECAYS, _BUMPS = np.array([0.8, 1.8, 4.0, 9.0, 20.0]), np.arange(2, 16, 2.5)
+_LAST_TIME = 17.0
+# Between these starts the signals are interpolated.
+_STARTS = np.linspace(-0.55, 0.55, 56)
 
 START, FAT_PHASE, FAT_SHIFT = PARAMETERS, PARAMETERS + 1, PARAMETERS + 2
 DRIFTS = slice(PARAMETERS + 3, PARAMETERS + 3 + len(_DECAYS) + len(_BUMPS))
@@ -77,6 +80,8 @@ _SAME_VIEW = 0.75
 _EVERY = 2
 # Faults and line shapes imitate each other, so the first step is a wary one.
 _DAMPING = 3e-3
+# Each takes a megabyte.
+_MODELS_KEPT = 32
 
 
 class FaultModel(SignalModel):
@@ -88,17 +93,16 @@ class FaultModel(SignalModel):
         drifts = {f"drift {n}": 1j * course for n, course in enumerate(drift_courses(self.time))}
         parameters = [
             *tissue_parameters(dictionary),
-            Parameter("phase", False, Prior(0, 1, -0.55, 0.55)),
+            Parameter("phase", False, Prior(0, 1, _STARTS[0], _STARTS[-1])),
             Parameter("phase", lipids, Prior(0, 1)),
             Parameter("shift", lipids, Prior(0, 1, -0.4, 0.4)),
             *(Parameter(name, True, Prior(0, 1)) for name in drifts),
         ]
         signals = dictionary.sharp[:, : len(self.time)].astype(np.complex64)
         super().__init__(signals, tissue_courses(self.time) | drifts, parameters)
-        self._spectra = fft(dictionary.sharp).astype(np.complex64)
         self._in_group = self._group_of == np.arange(self._group_of.max() + 1)[:, None]
-        self._by_start = (2j * np.pi * (PIVOT_PPM - band.ppm)).astype(np.complex64)
-        self._inverse = ifft(np.eye(len(band.ppm)))[:, : len(self.time)].astype(np.complex64)
+        moved = at_starts(dictionary.sharp, band.ppm, _STARTS)[..., : len(self.time)]
+        self._moved = parts_of(moved[:, None])
 
     @cached_property
     def priors(self) -> tuple[Array, Array]:
@@ -112,18 +116,26 @@ class FaultModel(SignalModel):
 
     def jacobian(self, values: Array, amplitudes: Array) -> Array:
         """As for any signal model, with the signals moved in time by the start."""
-        turns = np.exp(values[:, START, None, None].astype(np.float32) * self._by_start)
-        shapes = complex_of(*self._group_shapes(values))
-        moved = parts_of((self._spectra * turns @ self._inverse)[:, None])
+        places = (values[:, START] - _STARTS[0]) / (step := _STARTS[1] - _STARTS[0])
+        before = places.astype(int).clip(0, len(_STARTS) - 2)
+        change = self._moved[before + 1] - (moved := self._moved[before])
+        moved += change * (places - before).astype(np.float32)[:, None, None, None, None]
         rows = self._rows(moved, values, amplitudes)
-        # Signals that share a line shape are summed before they are transformed.
-        sizes = (amplitudes[:, None] * self._in_group).astype(np.complex64)
-        changes = sizes @ self._spectra * (turns * self._by_start) @ self._inverse
-        rows[:, len(self.signals) + START] = (changes * shapes).sum(axis=1)
+        # Signals that share a line shape are summed first.
+        sizes = (amplitudes[:, None] * self._in_group / step).astype(np.float32)
+        parts = sizes[:, None] @ change[:, 0].swapaxes(1, 2)
+        changes = (parts[:, 0] + 1j * parts[:, 1]) * complex_of(*self._group_shapes(values))
+        rows[:, len(self.signals) + START] = changes.sum(axis=1)
         return rows
 
 
-fault_model = lru_cache(maxsize=DICTIONARIES_KEPT)(FaultModel)
+fault_model = lru_cache(maxsize=_MODELS_KEPT)(FaultModel)
+
+
+def at_starts(signals: Array, ppm: Array, starts: Array) -> Array:
+    """Band-limited FIDs as they are after each late start, (starts, signals, bins)."""
+    turns = np.exp(2j * np.pi * starts[:, None, None] * (PIVOT_PPM - ppm)).astype(np.complex64)
+    return ifft(fft(signals.astype(np.complex64)) * turns)
 
 
 def drift_courses(time: Array) -> Array:
@@ -235,7 +247,7 @@ class FaultFit:
         held = (estimate.unknowns <= low) & (slope < 0)
         # Narrower priors act on the faults' parameters alone, so the rest are integrated out.
         part = slice(self.count + START, self.count + DRIFTS.stop)
-        covariance = np.linalg.inv(curvature * (1 + 1e9 * held[:, None] * np.eye(len(low))))
+        covariance = inverse(curvature * (1 + 1e9 * held[:, None] * np.eye(len(low))))
         found = (stray + np.vecdot(covariance, slope[:, None]))[:, None, part]
         roots = np.sqrt(self.priors(wide)[1][:, part] ** -2 - widest[0, part] + 1e-9)
         spread = covariance[:, None, part, part] * roots[:, None] * roots[:, :, None]

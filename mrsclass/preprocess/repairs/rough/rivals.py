@@ -10,7 +10,7 @@ from mrsclass.core import Array
 from mrsclass.preprocess.phasing.dictionary import WIDTHS_PPM, Dictionary
 from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.repairs.cells import from_cells, power_of, smoothed, to_cells
-from mrsclass.preprocess.repairs.rough.faults import PIVOT_PPM, WIDTH_PPM
+from mrsclass.preprocess.repairs.rough.faults import WIDTH_PPM, at_starts, fault_model
 from mrsclass.signal_model import nonnegative
 
 _WIDTH = int(np.abs(WIDTHS_PPM - WIDTH_PPM).argmin())
@@ -35,12 +35,11 @@ def rivals_of(views: Array, dictionary: Dictionary, noise: float) -> list[Rival]
 
     The last leaves the lipids out, and is of the first view.
     """
-    band = dictionary.band
-    views = _compressed(views, noise)
-    lean = ifft(fft(views[0]) * ramp(band.ppm, *_ABOVE_FAT_PPM))
+    unshift, whitened, above_fat = _tables(dictionary)
+    views = _compressed(views[:, : len(whitened)], noise)
+    lean = ifft(fft(views[0]) * above_fat)
     views = (np.vstack([views, lean]) / (np.linalg.norm(views) + 1e-30)).astype(np.complex64)
-    unshift, whitened = _tables(dictionary)
-    overlaps = (views[:, None] * unshift).reshape(-1, len(band.time)) @ whitened
+    overlaps = (views[:, None] * unshift).reshape(-1, len(whitened)) @ whitened
     overlaps = overlaps.reshape(len(overlaps), len(_STARTS), -1)
     flat = overlaps.view(np.float32)
     bounds = np.vecdot(flat, flat) + np.abs(np.einsum("...k,...k", overlaps, overlaps))
@@ -72,16 +71,18 @@ def _compressed(views: Array, noise: float) -> Array:
     """With the strongest cells weakened, so that no fat or echo outvotes the metabolites."""
     cells = to_cells(views)
     power = smoothed(power_of(cells))
-    knee = np.quantile(power[0, :14], 0.65) + 4 * noise + 1e-20
+    early = np.sort(power[0, :14], axis=None)
+    knee = early[round(0.65 * (len(early) - 1))] + 4 * noise + 1e-20
     return from_cells(cells / np.sqrt(1 + power / knee), views.shape[-1])
 
 
 @lru_cache(maxsize=32)
-def _tables(dictionary: Dictionary) -> tuple[Array, Array]:
-    """Factors that undo each shift, and the whitened signals at each start as columns."""
+def _tables(dictionary: Dictionary) -> tuple[Array, Array, Array]:
+    """Factors that undo each shift, the whitened signals at each start, and the bins above fat."""
     band, count = dictionary.band, len(dictionary.names)
     signals = dictionary.whitened.T[_WIDTH * count : (_WIDTH + 1) * count].conj()
-    turns = np.exp(2j * np.pi * _STARTS[:, None, None] * (PIVOT_PPM - band.ppm))
-    whitened = ifft(fft(signals) * turns).conj().reshape(-1, len(band.time)).T
-    unshift = np.exp(2j * np.pi * _SHIFTS_PPM[:, None] * band.time)
-    return unshift.astype(np.complex64), whitened.astype(np.complex64)
+    time = fault_model(dictionary).time
+    whitened = at_starts(signals, band.ppm, _STARTS)[..., : len(time)].conj().reshape(-1, len(time))
+    unshift = np.exp(2j * np.pi * _SHIFTS_PPM[:, None] * time).astype(np.complex64)
+    ppm = np.linspace(band.ppm[0], band.ppm[-1], len(time), endpoint=False)
+    return unshift, whitened.T.copy(), ramp(ppm, *_ABOVE_FAT_PPM)
