@@ -20,6 +20,7 @@ from mrsclass.preprocess.repairs.artefacts.timing import water_in
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.repairs.vector import vector
+from mrsclass.signal_model import inverse
 
 # The lesser lines of triglyceride, with their usual areas over that of methylene, and the SDs.
 _LINE_PPM = np.array([0.9, 1.6, 2.03, 2.25, 2.78, 4.1, 5.3])
@@ -51,6 +52,8 @@ _BRAIN = {
 }
 _OTHER, _BROADEST, _BROAD_T2_MS = (0.1, 0.25), (0.15, 0.25), 45.0
 _FITTED_PPM, _LAST_TIME = ((-0.6, 4.0), (5.1, 5.8)), 24.0
+# By this time any fat has decayed.
+_FAT_TIME = 48.0
 _SHIFTS_PPM, _SHAPE_SD = np.linspace(-0.35, 0.35, 71), np.array([0.5, 0.03, 0.08, 0.01])
 # What no dictionary has, over the amount of creatine: at all times, and at the start.
 _MISFIT, _HUMPS, _HUMP_TIME = 1.2, 4.5, 0.5
@@ -111,9 +114,9 @@ class _FatFit:
         self._shape_mean, self._amounts = self._shape.copy(), self._creatine * brain.mean
         self._strengths = _STRENGTHS[0]
         left = (data - self._amounts @ brain.signals * self._decay()) / _wave(_METHYLENE_PPM, time)
-        narrow = _spread(time)[: len(_OFFSETS_PPM)]
+        narrow = brain.spread[: len(_OFFSETS_PPM), : len(time)]
         self._centre_ppm = _METHYLENE_PPM + _OFFSETS_PPM[np.abs(narrow.conj() @ left).argmax()]
-        self._spread = _spread(time) * _wave(self._centre_ppm, time)
+        self._spread = brain.spread[:, : len(time)] * _wave(self._centre_ppm, time)
         self._patches = np.zeros(len(self._spread), complex)
         shares = np.append(np.exp(-np.abs(_OFFSETS_PPM) / 0.06), np.full(len(_DECAYS), 0.05)) / 3
         self._variances = shares * np.abs(left[time < 1]).mean() ** 2
@@ -125,9 +128,10 @@ class _FatFit:
 
     def fat(self) -> Array:
         """Its whole FID."""
-        time = self._scan.time
-        envelope = self._patches @ _spread(time) * _wave(self._centre_ppm, time)
-        return (1 + self._strengths @ _pattern(time)) * envelope
+        brain, time = self._brain, self._scan.time[: self._brain.spread.shape[1]]
+        envelope = self._patches @ brain.spread * _wave(self._centre_ppm, time)
+        fat = (1 + self._strengths @ brain.pattern) * envelope
+        return np.append(fat, np.zeros(len(self._scan.time) - len(fat)))
 
     def is_brain(self) -> bool:
         """Whether the metabolites are clearly normal: a tumour would lose its own lipid too."""
@@ -170,14 +174,15 @@ class _FatFit:
 
     def _step(self, data: Array) -> None:
         brain, decay, patches = self._brain, self._decay(), len(self._spread)
-        shapes = brain.courses * (self._amounts @ brain.signals * decay)
-        lines = brain.pattern * (self._patches @ self._spread)
-        fats = self._spread * (1 + self._strengths @ brain.pattern)
-        rows = np.vstack([brain.signals * decay, shapes, lines, fats, 1j * fats])
+        signals, pattern = brain.signals * decay, brain.pattern[:, : len(data)]
+        shapes = brain.courses * (self._amounts @ signals)
+        lines = pattern * (self._patches @ self._spread)
+        fats = self._spread * (1 + self._strengths @ pattern)
         target = data + self._shape @ shapes + self._strengths @ lines
+        rows = np.vstack([signals, shapes, lines, fats, 1j * fats, target], dtype=np.complex64)
         doubt = _MISFIT * np.abs(decay) + _HUMPS * np.exp(-brain.time / _HUMP_TIME)
-        weighted = np.vstack([rows, target]) / np.hypot(self._scan.point_sd, self._creatine * doubt)
-        spectra = fft(weighted.astype(np.complex64), brain.length, norm="ortho")
+        weights = (1 / np.hypot(self._scan.point_sd, self._creatine * doubt)).astype(np.complex64)
+        spectra = fft(rows * weights, brain.length, norm="ortho")
         flat = spectra.take(brain.bins, axis=1).astype(complex).view(float)
 
         size, nothing = self._creatine, np.zeros(2 * patches)
@@ -186,7 +191,7 @@ class _FatFit:
             [size * brain.sd, _SHAPE_SD, _STRENGTHS[1], *[self._variances**0.5] * 2]
         )
         design, wanted = flat[:-1] * sd[:, None], flat[-1] - mean @ flat[:-1]
-        covariance = np.linalg.inv(design @ design.T + np.eye(len(design)))
+        covariance = inverse(design @ design.T + np.eye(len(design)))
         found = covariance @ (design @ wanted)
 
         ends = np.cumsum([len(brain.mean), len(shapes), len(lines), patches])
@@ -197,7 +202,7 @@ class _FatFit:
         on_creatine = self._scan.dictionary.singlet_areas[0]
         self._creatine = max(on_creatine @ self._amounts / (on_creatine @ brain.mean), size / 2)
         fat = slice(ends[1], None)
-        self._rows, self._covariance = rows[fat] * sd[fat, None], covariance[fat, fat]
+        self._rows, self._covariance = rows[:-1][fat], (covariance * sd * sd[:, None])[fat, fat]
         unsure = np.diag(covariance)[ends[2] :].reshape(2, -1).sum(axis=0)
         self._variances = power_of(self._patches) / (2 - unsure).clip(1e-6)  # MacKay 1992
         narrow = self._variances[: len(_OFFSETS_PPM)]
@@ -205,7 +210,7 @@ class _FatFit:
 
 
 def _wave(ppm: Array | float, time: Array) -> Array:
-    return np.exp(2j * np.pi * np.multiply.outer(ppm_to_hz(np.asarray(ppm), 1.0), time))
+    return phasor(2 * np.pi * np.multiply.outer(ppm_to_hz(np.asarray(ppm), 1.0), time))
 
 
 def _pattern(time: Array) -> Array:
@@ -225,6 +230,7 @@ class _Brain(NamedTuple):
     """The signals at the fitted times, and the prior of their amounts over creatine's.
 
     `courses` are those of the phase, the shift and two widths; `bins` of an FFT of `length` count.
+    `pattern` and `spread` last as long as fat does, and `waves` undo each of `_SHIFTS_PPM`.
     """
 
     time: Array
@@ -233,6 +239,8 @@ class _Brain(NamedTuple):
     sd: Array
     courses: Array
     pattern: Array
+    spread: Array
+    waves: Array
     length: int
     bins: Array
 
@@ -254,7 +262,9 @@ def _brain(dictionary: Dictionary, points: int) -> _Brain:
     courses = np.array([1j + 0 * time, 2j * np.pi * time, -time, -(time**2)])
     mean, sd = np.transpose(priors)
     bins = np.flatnonzero(within(ppm, _FITTED_PPM))
-    return _Brain(time, dictionary.fids(len(time)), mean, sd, courses, _pattern(time), length, bins)
+    whole = np.arange(min(points, round(_FAT_TIME / dictionary.step_time))) * dictionary.step_time
+    tables = _pattern(whole), _spread(whole), phasor(-2 * np.pi * np.outer(_SHIFTS_PPM, time))
+    return _Brain(time, dictionary.fids(len(time)), mean, sd, courses, *tables, length, bins)
 
 
 def _placed(data: Array, brain: _Brain) -> tuple[Array, float, float]:
@@ -263,7 +273,7 @@ def _placed(data: Array, brain: _Brain) -> tuple[Array, float, float]:
     late, ppm = ramp(time, 2, 7) * np.exp(-0.08 * time), hz_to_ppm(fftfreq(len(time), time[1]), 1.0)
     usual = brain.mean @ brain.signals * np.exp(shape @ brain.courses)
     usual, data = ifft(fft([usual * late, data * late]) * ramp(ppm, 1.7, 1.9) * ramp(ppm, 3.7, 3.4))
-    overlaps = phasor(-np.outer(_SHIFTS_PPM, brain.courses[1].imag)) @ (usual.conj() * data)
+    overlaps = brain.waves @ (usual.conj() * data)
     best = np.abs(overlaps).argmax()
     shape[:2] = np.angle(overlaps[best]), _SHIFTS_PPM[best]
     of_usual, of_data = np.linalg.norm([usual, data], axis=1) + 1e-30
