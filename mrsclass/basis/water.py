@@ -18,6 +18,7 @@ _GM_WATER_MM, _CSF_WATER_MM = 43_300.0, 53_840.0
 CUSTOMARY_WATER_T2_MS, CUSTOMARY_METABOLITE_T2_MS = 80.0, 400.0
 # Assumed, at any field.
 LIPID_T2_MS, MACROMOLECULE_T2_MS = 80.0, 50.0
+_SHORT_TE_MS = 30.0
 
 # Our own estimates. A tumour's water has a T2 near 160 ms. Its choline is over 0.6 of its NAA,
 # and that of brain under 0.3.
@@ -135,3 +136,8 @@ def left_by_relaxation(scan: Acquisition, t2_factor: float = 1.0) -> tuple[float
         return 1.0, water_attenuation(scan.te_ms or 0, t2_ms=t2_factor * CUSTOMARY_WATER_T2_MS)
     times = brain_relaxation(scan.frequency_mhz).slowed(t2_factor)
     return times.metabolites.left(scan), times.wm.left(scan)
+
+
+def macromolecules_left(te_ms: float | None) -> float:
+    """Their signal, over that at a short or unknown echo time."""
+    return math.exp(min(_SHORT_TE_MS - (te_ms or 0), 0) / MACROMOLECULE_T2_MS)

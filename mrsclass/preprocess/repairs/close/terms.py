@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from mrsclass.basis.names import OTHER_MACROMOLECULES
+from mrsclass.basis.water import macromolecules_left
 from mrsclass.core import Array, ppm_to_hz
 from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, Dictionary
 from mrsclass.preprocess.phasing.tissue import fid_model, tissue_courses, tissue_parameters
@@ -20,8 +21,8 @@ DECAYS, BUMPS, _BUMP_WIDTH = np.array([0.5, 1.0, 2.0, 4.0, 9.0]), np.arange(0.5,
 DRIFTS = len(DECAYS) + len(BUMPS)
 
 # The broadest macromolecules are taken as this share of their fit, and this much per area of NAA
-# as in real brain. Beyond a short echo time they fade with this T2.
-_TRUSTED, _PER_NAA, _SHORT_TE_MS, _BROAD_T2_MS = 0.3, 0.085, 35.0, 50.0
+# as in real brain.
+_TRUSTED, _PER_NAA = 0.3, 0.085
 
 # A receiver that recovers slowly has a gain that is off by this share, for about so many points.
 _GAIN_SD, _RECOVERY_POINTS = 0.4, np.array([[1.0], [2.5]])
@@ -48,7 +49,7 @@ def with_usual_broadest(dictionary: Dictionary, unknowns: Array) -> Array:
     unknowns, count = unknowns.copy(), len(dictionary.names)
     broadest = [dictionary.names.index(f"macromolecules: {name}") for name in OTHER_MACROMOLECULES]
     naa = max(dictionary.singlet_areas[2] @ unknowns[:count], 0)
-    fading = np.exp(min(_SHORT_TE_MS - (dictionary.acquisition.te_ms or 0), 0) / _BROAD_T2_MS)
+    fading = macromolecules_left(dictionary.acquisition.te_ms)
     unknowns[broadest] = fading * (_TRUSTED * unknowns[broadest] + _PER_NAA * naa)
     return unknowns
 

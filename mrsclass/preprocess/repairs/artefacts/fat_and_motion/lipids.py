@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrsclass.basis.water import macromolecules_left
 from mrsclass.core import Array
 from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SplitModel
@@ -23,9 +24,9 @@ _SD = {"size": 0.3, "rad": 0.08, "ppm": 0.009, "width": 0.55, "shape": 0.65, "me
 # Lactate can be one line, with this prior weight. From this echo time on, it can be inverted.
 _ONE_LINE, _INVERTING_TE_MS = 0.1, 90.0
 _FAT_WIDTHS_PPM, _FAT_REACH_PPM = (0.08, 0.15, 0.27), 0.26
-# The heights of the macromolecules at an echo time of 30 ms, by ppm, and how fast they fade.
+# The heights of the macromolecules at a short echo time, by ppm, and their width.
 _MACROMOLECULES = {0.91: 1.0, 1.22: 0.35, 1.42: 0.6, 1.68: 0.35, 2.05: 1.1, 2.27: 0.5, 3.0: 0.3}
-_BROAD_PPM, _BROAD_T2_MS = 0.15, 45.0
+_BROAD_PPM = 0.15
 # Over the tallest metabolite: the usual height of the first, and the SDs of all and of each.
 _BROAD_HEIGHT, _BROAD_SD, _EACH_BROAD_SD = 0.45, 0.16, 0.045
 
@@ -65,7 +66,7 @@ def lipids_of(model: SplitModel) -> Lipids:
     weights = np.where(np.arange(len(own)) < len(_OWN_WIDTHS_PPM), 1, _ONE_LINE)
 
     lines = model.unit(np.array([*map(model.line, _MACROMOLECULES)]) * model.decay(_BROAD_PPM))
-    lines *= np.exp(-max((scanner.te_ms or 30) - 30, 0) / _BROAD_T2_MS)
+    lines *= macromolecules_left(scanner.te_ms)
     pattern = np.array([*_MACROMOLECULES.values()]) @ lines
     broad = np.vstack([_BROAD_HEIGHT * pattern, _BROAD_SD * pattern, _EACH_BROAD_SD * lines])
     beat = np.sin(np.pi * _DOUBLET_HZ / (scanner.frequency_mhz or 1) * model.time)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.fft import fft, fftfreq, ifft
 
+from mrsclass.basis.water import macromolecules_left
 from mrsclass.core import Array, hz_to_ppm, ppm_to_hz
 from mrsclass.preprocess.fourier import fast_length, phasor
 from mrsclass.preprocess.phasing.dictionary import Dictionary
@@ -50,7 +51,7 @@ _BRAIN = {
     "lipid": (0.0, 0.03),
     "macromolecules": (0.8, 0.25),
 }
-_OTHER, _BROADEST, _BROAD_T2_MS = (0.1, 0.25), (0.15, 0.25), 45.0
+_OTHER, _BROADEST = (0.1, 0.25), (0.15, 0.25)
 _FITTED_PPM, _LAST_TIME = ((-0.6, 4.0), (5.1, 5.8)), 24.0
 # By this time any fat has decayed.
 _FAT_TIME = 48.0
@@ -248,7 +249,7 @@ class _Brain(NamedTuple):
 @lru_cache(maxsize=16)
 def _brain(dictionary: Dictionary, points: int) -> _Brain:
     time = np.arange(min(points, round(_LAST_TIME / dictionary.step_time))) * dictionary.step_time
-    fading = np.exp((30 - max(dictionary.acquisition.te_ms or 30, 20)) / _BROAD_T2_MS)
+    fading = macromolecules_left(dictionary.acquisition.te_ms)
     priors = []
     for name in dictionary.names:
         kind, _, form = name.partition(": ")
