@@ -68,8 +68,6 @@ def machine_code(loop: Callable[_Arguments, None]) -> Callable[_Arguments, None]
 
 def aligned(*shape: int, dtype: type = float) -> Array:
     """An empty array that starts a cache line. Loops over it are a third faster."""
-    if shape[-1] % 8 and len(shape) > 1:  # Most of its rows cannot start one anyway.
-        return np.empty(shape, dtype)
     memory: Array = np.empty(math.prod(shape) + _CACHE_LINE, dtype)
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # type: ignore[arg-type]
     return np.ndarray(shape, dtype, memory, -address % _CACHE_LINE)

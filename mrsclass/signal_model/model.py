@@ -56,7 +56,8 @@ class SignalModel:
         self._forms = parts_of(signals[None, None])
         # Signals that share every parameter share one line shape.
         groups, self._group_of = np.unique(self._members.T, axis=0, return_inverse=True)
-        self._groups = np.ascontiguousarray(groups & self._courses.any(axis=2).T[:, None])
+        acts = np.count_nonzero(self._courses, axis=2).T > 0
+        self._groups = np.ascontiguousarray(groups & acts[:, None])
 
     def line_shapes(self, values: Array) -> Array:
         """Each signal's line shape, (scans, signals, points), at `values`, (scans, parameters)."""
@@ -94,7 +95,7 @@ class SignalModel:
     def _group_shapes(self, values: Array) -> tuple[Array, Array, Array]:
         """The `polar` form of each distinct line shape, each part (scans, groups, points)."""
         shape = 2, len(values), self._groups.shape[1], self.signals.shape[1]
-        parts = aligned(*shape, dtype=self._real)
+        parts = np.empty(shape, self._real)
         fill_exponents(np.ascontiguousarray(values, self._real), self._groups, self._courses, parts)
         return polar(parts[0], parts[1])
 
