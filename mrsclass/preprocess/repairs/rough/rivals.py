@@ -31,7 +31,7 @@ class Rival(NamedTuple):
 
 
 def rivals_of(views: Array, dictionary: Dictionary, noise: float) -> list[Rival]:
-    """A few unlike readings of band-limited FIDs, (views, bins), that show one scan.
+    """Three unlike readings of band-limited FIDs, (views, bins), that show one scan.
 
     The last leaves the lipids out, and is of the first view.
     """
@@ -56,15 +56,12 @@ def rivals_of(views: Array, dictionary: Dictionary, noise: float) -> list[Rival]
 
     view, shift_ppm, start = places // shifts, _SHIFTS_PPM[places % shifts], _STARTS[starts]
     is_lean = view == len(views) - 1
-    open_, found = ~is_lean, []
-    for among in (open_, open_, open_ & (starts == on_time), is_lean):
-        if (allowed := among & (open_ | is_lean)).any():
-            best = int(np.where(allowed, explained, -np.inf).argmax())
-            seen = 0 if is_lean[best] else view[best]
-            found.append(Rival(seen, shift_ppm[best], start[best], float(np.angle(turn[best]))))
-            alike = (view == view[best]) & (np.abs(shift_ppm - shift_ppm[best]) < 0.08)
-            open_ = open_ & ~(alike & (np.abs(start - start[best]) < 0.15))
-    return found
+    first = np.where(is_lean, -np.inf, explained).argmax()
+    alike = (view == view[first]) & (np.abs(shift_ppm - shift_ppm[first]) < 0.08)
+    other = ~is_lean & ~(alike & (np.abs(start - start[first]) < 0.15))
+    best = [first, *(np.where(among, explained, -np.inf).argmax() for among in (other, is_lean))]
+    view[is_lean] = 0
+    return [Rival(view[n], shift_ppm[n], start[n], float(np.angle(turn[n]))) for n in best]
 
 
 def _compressed(views: Array, noise: float) -> Array:
