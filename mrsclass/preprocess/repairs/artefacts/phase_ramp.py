@@ -84,31 +84,39 @@ def _onsets(data: Array) -> dict[int, tuple[float, bool]]:
 
 def _onset(data: Array, reach: int, quiet: float) -> float:
     """The place, in points, that has signal and nothing before it; 0 if there is none."""
-    near = np.arange(-reach - _BEFORE, reach + 4)
-    fine = np.roll(ifft(fft(data) * _fractions(len(data)))[:, near].T, near[0] * _FINER).ravel()
-    sizes = np.abs(data[np.arange(-reach, reach)])
-    largest, begun = sizes.max(), (sizes > _LOW * sizes.max()).argmax() - reach
-    places = np.arange(max(begun - _QUIET, -reach) * _FINER, (begun + 2) * _FINER)
-    before = fine[places[:, None] - _FINER * np.arange(1, _BEFORE + 1)]
-    # From one place to the next, those points change along a straight line.
-    slope, places = np.diff(before, axis=0), places[:-1]
-    parts = -np.vecdot(slope, before[:-1]).real / (power_of(slope).sum(axis=1) + 1e-300)
-    powers = power_of(before[:-1] + parts[:, None] * slope).mean(axis=1)
-    most = _EMPTY * quiet + (_EXACT * largest) ** 2
-    empty = np.flatnonzero((powers < most) & (np.abs(parts - 0.5) < 0.6))
+    sizes = np.abs(data.take(np.arange(-reach, reach)))
+    largest, begun = sizes.max(), int((sizes > _LOW * sizes.max()).argmax()) - reach
+    first = max(begun - _QUIET, -reach)
+    fine = _interpolated(data, np.arange(first - _BEFORE - 1, begun + 4))
+    # From one place to the next, the points before it change along a straight line.
+    at, slope = fine[:-_FINER], np.diff(fine)[: 1 - _FINER]
+    terms = np.array([power_of(at), (at * slope.conj()).real, power_of(slope)])
+    sums = terms.reshape(3, -1, _FINER).cumsum(axis=1)[:, :-2]
+    power, cross, change = (sums[:, _BEFORE:] - sums[:, :-_BEFORE]).reshape(3, -1)[:, :-1]
+    parts = -cross / (change + 1e-300)
+    most = _BEFORE * (_EMPTY * quiet + (_EXACT * largest) ** 2)
+    (empty,) = ((power + parts * cross < most) & (np.abs(parts - 0.5) < 0.6)).nonzero()
     if not len(empty):
         return 0.0
-    place, part = places[empty[-1]], parts[empty[-1]]
+    place, part = empty[-1], parts[empty[-1]]
     for faint in (0, 1):
-        if abs(fine[place + _FINER * faint]) > _BEGUN * largest:
-            return float((place + part) / _FINER + faint)
+        if abs(fine[place + _FINER * (_BEFORE + 1 + faint)]) > _BEGUN * largest:
+            return float(first + (place + part) / _FINER + faint)
     return float(begun)  # A filter rings ahead of the onset, which is then known only to a point.
+
+
+def _interpolated(data: Array, points: Array) -> Array:
+    """At `_FINER` places from each of these points on."""
+    scale = np.abs(data).max() + 1e-300
+    moved = ifft(fft(data / scale).astype(np.complex64) * _fractions(len(data)))
+    return moved.take(points, axis=1).T.ravel().astype(complex) * scale
 
 
 @lru_cache(maxsize=8)
 def _fractions(points: int) -> Array:
     """The factors on a spectrum that move its FID by each fraction of a point."""
-    return np.exp(2j * np.pi / _FINER * np.outer(np.arange(_FINER), fftfreq(points)))
+    cycles = np.outer(np.arange(_FINER) / _FINER, fftfreq(points))
+    return np.exp(2j * np.pi * cycles).astype(np.complex64)
 
 
 def _gain(turned: Fid, onset: float) -> float:
