@@ -16,8 +16,8 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.tissue import like_bra
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.signal_model.line_shapes import voigt_width
 
-# The size at which each of `signs` is enough alone. Together they pass one sound tumour in fifteen.
-_ENOUGH = np.array([10, 0.0058, 0.0088, 0.09, 0.03])
+# The size at which each of `signs` is enough alone. Together they pass one sound tumour in twenty.
+_ENOUGH = np.array([11, 0.0077, 0.0085, 0.094, 0.03])
 _APART_PPM, _LEAST_COPY = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2, 0.24]).reshape(-1, 1), 0.2
 _LIPID_PPM, _SINGLETS_PPM, _USUAL_WIDTHS_PPM = (0.95, 1.75), (2.7, 3.7), (0.06, 0.08)
 
