@@ -20,6 +20,13 @@ def fill(values):
 fill(values := np.zeros(3))
 print(values[2], "numba" in sys.modules)
 """
+PARTS = """
+from mrsclass.machine_code import subroutine
+
+@subroutine
+def factor():
+    return {}
+"""
 
 
 @subroutine
@@ -72,3 +79,19 @@ def test_stored_code_is_used_without_numba_unless_it_is_stale_damaged_or_exposed
     if os.name == "posix":
         stored.parent.chmod(0o777)
         assert run(3) == ["6.0", "True"]
+
+
+def test_stored_code_follows_the_subroutines_and_constants_of_other_files(tmp_path):
+    def run(factor, offset):
+        (tmp_path / "parts.py").write_text(PARTS.format(factor))
+        (tmp_path / "constants.py").write_text(f"OFFSET = {offset}")
+        names = {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONDONTWRITEBYTECODE": "1"}
+        command = [sys.executable, tmp_path / "script.py"]
+        return subprocess.check_output(command, env=os.environ | names, text=True).split()
+
+    imports = "from constants import OFFSET\nfrom parts import factor\n"
+    (tmp_path / "script.py").write_text(imports + SCRIPT.format("OFFSET + factor()"))
+    assert run(2, 0) == ["4.0", "True"]
+    assert run(2, 0) == ["4.0", "False"]
+    assert run(3, 0) == ["6.0", "True"]
+    assert run(3, 1) == ["7.0", "True"]

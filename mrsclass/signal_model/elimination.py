@@ -113,7 +113,7 @@ def _steps(
                 step[i] = 0
             for row, i in enumerate(free[:count]):
                 work[row, count] = slope[i] - dot(matrix[i], step)
-            eliminate(work, count, count)
+            eliminate(work, count, count, count)
             substitute(work, count, count, wanted)
             left = 0
             for row, i in enumerate(free[:count]):
@@ -136,7 +136,7 @@ def _marginals(gram: Array, order: Array, work: Array, rest: Array) -> None:
     others = len(order) - rest.shape[1]
     for scan in range(len(gram)):
         _gather(work, gram[scan], order)
-        eliminate(work, len(order), others)
+        eliminate(work, len(order), others, len(order))
         for i in range(rest.shape[1]):
             for j in range(i, rest.shape[1]):
                 rest[scan, i, j] = rest[scan, j, i] = work[others + i, others + j]
@@ -147,7 +147,7 @@ def _roots(matrices: Array, order: Array, work: Array, unit: Array, roots: Array
     """The steps that eliminate a matrix turn the `unit` matrix into its root, but for a scale."""
     for scan in range(len(matrices)):
         _gather(work, matrices[scan], order)
-        eliminate(work, len(order), len(order))
+        eliminate(work, len(order), len(order), len(order))
         for j in range(len(order)):
             row, scale = unit[j], sqrt(work[-1, j])
             for i in range(len(row)):
@@ -168,10 +168,10 @@ def _gather(work: Array, matrix: Array, places: Array) -> None:
 
 
 @subroutine
-def eliminate(work: Array, count: int, pivots: int) -> None:
-    """Take the first `pivots` of `count` rows out of those below them."""
+def eliminate(work: Array, count: int, pivots: int, last: int) -> None:
+    """Take the first `pivots` of `count` rows out of those below, up to the column `last`."""
     for j in range(count):
-        _take_out(work, work, j, min(j, pivots), j, count)
+        _take_out(work, work, j, min(j, pivots), j, last)
         work[-1, j] = 1 / work[j, j]
 
 

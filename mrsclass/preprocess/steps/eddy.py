@@ -169,7 +169,7 @@ def _smooth(
         for k in range(gram.shape[1]):
             other = curves[k] if k < count else measured[min(k - count, 1)]
             gram[j, k] = dot(weighted, other) + (k == j > 1) if j <= k < count + 2 else 0
-    eliminate(gram, count, count)
+    eliminate(gram, count, count, count + 1)
     in_phase = in_magnitude = total = 0.0
     for row in range(2):
         substitute(gram, count, count + row, gram[-2])

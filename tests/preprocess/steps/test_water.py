@@ -35,6 +35,12 @@ def test_matches_a_dense_svd(make, points):
     np.testing.assert_allclose(remove_water(fid).data, fid.data - dense_water(fid), atol=1e-7)
 
 
+@pytest.mark.parametrize("points", [2049, 2500, 4095, 8192, 20000])
+def test_a_long_fid_is_split_exactly(make, points):
+    dry = remove_water(make.lines({**make.BRAIN, 4.68: 300}, points=points))
+    np.testing.assert_allclose(dry.data, make.lines(make.BRAIN, points=points).data, atol=1e-5)
+
+
 @pytest.mark.parametrize("path", ["d13/SVS_30.rda", "e11-acc/ACC_PRESS.rda"])
 def test_matches_a_dense_svd_on_real_scans(corpus, path):
     fid = mc.read(corpus / "scans/siemens-rda" / path)
