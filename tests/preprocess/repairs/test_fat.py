@@ -170,3 +170,33 @@ def test_upright_fat_on_brain_is_removed_or_reviewed(height, off_ppm):
     brain = scan("normal", snr=100)
     clean, spectrum = mc.process([brain, under_fat(brain, height, 0, off_ppm)])
     assert spectrum.status == "review" or np.linalg.norm(spectrum.values - clean.values) < 0.2
+
+
+@pytest.mark.parametrize("te_ms", [30, 135])
+@pytest.mark.parametrize(("height", "phase_deg"), [(12, 180), (60, 0), (60, 180), (250, 50)])
+def test_brain_is_seen_beside_towering_narrow_fat(te_ms, height, phase_deg):
+    profile, acquisition = draw_profile("normal", seed=3), Acquisition(te_ms=te_ms)
+    brain = make_scan(profile, acquisition, Distortions(snr=40), seed=3, water=False)
+    time = brain.time_s * brain.frequency_mhz
+    fat = np.array([1, 0.2]) @ np.exp(np.outer(2j * np.pi * np.array([3.4, 3.8]) - 0.2, time))
+    tallest = np.abs(np.fft.fft(prepare([brain])[0].fid.data)).max()
+    fat *= height * tallest / np.abs(np.fft.fft(fat)).max() * np.exp(1j * np.deg2rad(phase_deg))
+    assert codes(mc.process(replace(brain, data=brain.data + fat)))[0] == "quality.outside_fat"
+
+
+@pytest.mark.parametrize("snr", [300, 10_000])
+def test_necrosis_without_noise_is_not_taken_for_brain_under_fat(snr):
+    assert mc.process(scan(NECROSIS, snr=snr)).status == "ok"
+
+
+@pytest.mark.parametrize("fwhm_hz", [3, 4.5, 6])
+def test_upright_lactate_that_is_one_line_is_no_fat(make, fwhm_hz):
+    peaks = {3.21: 9, 3.03: 3, 2.01: 2, 1.33: 5}
+    assert mc.process(make.lines(peaks, snr=100, fwhm_hz=fwhm_hz, te_ms=30)).status == "ok"
+
+
+def test_a_tumour_under_inverted_fat_is_shown_with_its_choline_upright():
+    tumour = scan("MB")
+    clean, spectrum = mc.process([tumour, under_fat(tumour, 4, 170)])
+    singlets = (clean.ppm > 2.9) & (clean.ppm < 3.7)
+    assert np.corrcoef(clean.values[singlets], spectrum.values[singlets])[0, 1] > 0.9

@@ -54,3 +54,11 @@ def test_copies_may_be_unequal_and_out_of_phase(label, ppm, share, rad):
     moved = np.exp(1j * (rad + 2 * np.pi * ppm * fid.frequency_mhz * fid.time_s))
     spectrum = mc.process(replace(fid, data=fid.data * (1 - share + share * moved)))
     assert [reason.code for reason in spectrum.reasons] == ["quality.motion"]
+
+
+@pytest.mark.parametrize("label", ["normal", "MB", "MEN"])
+def test_a_head_that_rested_in_three_places_has_moved(label):
+    fid = scan(label)
+    turns = np.exp(2j * np.pi * np.outer([0, 0.12, 0.25], fid.frequency_mhz * fid.time_s))
+    spectrum = mc.process(replace(fid, data=fid.data * turns.mean(axis=0)))
+    assert [reason.code for reason in spectrum.reasons] == ["quality.motion"]
