@@ -20,6 +20,8 @@ from mrsclass.signal_model.line_shapes import voigt_width
 _ENOUGH = np.array([11, 0.0077, 0.0085, 0.094, 0.03])
 _APART_PPM, _LEAST_COPY = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2, 0.24]).reshape(-1, 1), 0.2
 _LIPID_PPM, _SINGLETS_PPM, _USUAL_WIDTHS_PPM = (0.95, 1.75), (2.7, 3.7), (0.06, 0.08)
+# Phasing follows lipid of this share and SNR, and can overlook a whole brain beside it.
+_MOSTLY_LIPID, _TOWERING = 0.8, 500.0
 
 
 def screen(matched: Matched) -> Array:
@@ -31,7 +33,7 @@ def signs(matched: Matched) -> Array:
     """The size of each in each scan, (signs, scans).
 
     They are the gain by an upright copy of every line, the misfit among the lipids, that of the
-    singlets beside lipid, broad lines, and lipid beside the singlets of brain.
+    singlets beside lipid, broad lines, and lipid that brain lies or could lie beside.
     """
     fit, noise, band = matched.fit, matched.noise, matched.dictionary.band
     copies, regions, bins = _tables(band)
@@ -50,6 +52,7 @@ def signs(matched: Matched) -> Array:
     lorentzian, gaussian_squared = fit.values[:, WIDTHS].reshape(-1, 3, 2)[:, :2].T
     widths = voigt_width(lorentzian, gaussian_squared**0.5).T - _USUAL_WIDTHS_PPM
     areas = matched.dictionary.singlet_areas @ fit.amplitudes.T
+    hiding = (low > _MOSTLY_LIPID) & (noise < _TOWERING**-2)
     return np.array(
         [
             copied,
@@ -57,7 +60,7 @@ def signs(matched: Matched) -> Array:
             of_lipid / whole / (1 + 10 * naa),
             low * of_singlets / (singlets + 0.003 * whole + 2 * chance[1]),
             np.maximum(widths[:, 0], widths[:, 1] * (lipid > 0.1)),
-            (low - 0.15) * like_brain(matched.dictionary, areas),
+            (low - 0.15) * np.maximum(like_brain(matched.dictionary, areas), hiding),
         ]
     )
 

@@ -20,8 +20,9 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import SINGLE, 
 # The SD of a metabolite has these shares of the tallest one, and of its own fitted height.
 _OF_TALLEST, _OF_FITTED = 0.065, 0.35
 _SHAPE_SDS = {PHASE: 1.0, SHIFT: 0.05, SKEW: 0.25, SHARE: 0.2, APART: 0.05, BETWEEN: 0.1, TURN: 0.5}
-# Between these SNRs singlets come into view, and between those their ratios can be told.
-_VISIBLE, _MEASURABLE = (2.3, 4.0), (3.5, 8.0)
+# Over noise and misfit, singlets come into view between these, and their ratios between those.
+# Over the noise alone, they need this height.
+_VISIBLE, _MEASURABLE, _OVER_NOISE = (1.8, 3.0), (3.5, 8.0), 9.0
 # Over the water, brain has twice this much creatine.
 _LEAST_CREATINE = 1.7e-4
 # This share of the tallest peak may be NAA that was taken for the line of lipid on top of it.
@@ -97,6 +98,7 @@ class TissueGaussian:
         areas[2] += _ON_NAA * scan.height / sharpness[:, 0] / model.sizes[model.singlet]
         faint = areas[0] < _LEAST_CREATINE * scan.water * len(model.dictionary.band.time) ** 0.5
         dwarfed = ramp(scan.height / self.tallest[:, 0], *_MOST_LIPID) * ramp(seen, *_VISIBLE)
+        dwarfed *= self.tallest[:, 0] > _OVER_NOISE * noise
         normal = like_brain(model.dictionary, areas) * ramp(seen, *_MEASURABLE) * ~faint
         self.brain = float(np.maximum(normal, dwarfed)[SINGLE].max())
 
