@@ -19,7 +19,7 @@ from benchmarks.repair_accuracy import RIGHT, real_scans, simulated_scans
 from mrsclass import simulation
 from mrsclass.basis.sequences import Timing, resonances
 from mrsclass.core import Array
-from mrsclass.preprocess import adjust, correct_eddy_currents, prepare, remove_water
+from mrsclass.preprocess import adjust, correct_eddy_currents, prepare, remove_ringing, remove_water
 from mrsclass.preprocess.phasing.dictionary import sequence_of
 
 UNCHANGED = 0.05
@@ -108,7 +108,10 @@ def abscess(random: Random, *, te_ms: float) -> mc.Fid:
 
 
 def with_compound(random: Random, *, hosts: Sequence[mc.Fid], name: str) -> mc.Fid:
-    """One of the upright `hosts`, with a compound 0.3 to 2 times as tall as its tallest peak."""
+    """One of the upright `hosts`, with a compound 0.2 to 3 times as tall as its tallest peak.
+
+    Its lines are as wide as the host's singlets, or up to 3 Hz narrower or broader.
+    """
     host = hosts[random.integers(len(hosts))]
     te_ms, ppm, hz = host.te_ms or 30, random.uniform(0.6, 4), random.uniform(6, 7.6)
     # The neighbours of a multiplet anywhere are taken to lie beyond the water.
@@ -128,9 +131,10 @@ def with_compound(random: Random, *, hosts: Sequence[mc.Fid], name: str) -> mc.F
     shown, time = (np.abs(amplitudes) > 1e-3) & (lines_hz > 0), host.time_s * host.frequency_mhz
     signal = amplitudes[shown] @ np.exp(2j * np.pi * np.outer(lines_hz[shown], host.time_s))
     width_ppm = np.nan_to_num(mc.process(host).quality["linewidth_ppm"], nan=0.06)
-    decay, gaussian = np.pi * width_ppm * random.uniform(0.7, 1.2) * time, random.uniform(0, 0.7)
+    width_ppm = max(width_ppm + random.uniform(-3, 3) / host.frequency_mhz, 0.6 * width_ppm)
+    decay, gaussian = np.pi * width_ppm * time, random.uniform(0, 0.7)
     signal *= np.exp(-(1 - gaussian) * decay - gaussian * decay**2 / 2.77)
-    size = random.uniform(0.3, 2) * _height(remove_water(host).data, host) / _height(signal, host)
+    size = random.uniform(0.2, 3) * _height(remove_water(host).data, host) / _height(signal, host)
     return replace(host, data=host.data + size * signal)
 
 
@@ -140,8 +144,12 @@ def _height(data: Array, fid: mc.Fid) -> float:
 
 
 def upright(fids: Sequence[mc.Fid]) -> list[mc.Fid]:
-    """Those that are ``ok`` as they are, with the phase and shift that they were given."""
-    fids, placed = [replace(correct_eddy_currents(fid), eddy_phase=None) for fid in fids], []
+    """Those that are ``ok`` as they are, with the phase and shift that they were given.
+
+    A filter's ringing is taken out first, because it would not move with the transmitter.
+    """
+    fids = [replace(correct_eddy_currents(remove_ringing(fid)), eddy_phase=None) for fid in fids]
+    placed = []
     for fid, one in zip(fids, prepare(fids), strict=True):
         if one.spectrum.status == "ok" and one.unrepaired is None:
             (found,) = (step.found for step in one.spectrum.history if "peak" in step.found)

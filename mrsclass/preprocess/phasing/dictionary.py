@@ -71,6 +71,11 @@ _DRUGS = {
         "ppm": [1.13, 1.13, 1.13, 3.87, 3.44, 3.54],
         "couplings_hz": [*([i, 3, 6.4] for i in range(3)), [3, 4, 6.8], [3, 5, 4], [4, 5, -11.5]],
     },
+    # Half of the molecule, which is symmetrical.
+    "mannitol": {
+        "ppm": [3.86, 3.67, 3.75, 3.79],
+        "couplings_hz": [[0, 1, -11.8], [0, 2, 2.8], [1, 2, 6.2], [2, 3, 8.7]],
+    },
 }
 # The basis's lipids as {name: (amount, share of its width)}: mobile lipid can be much sharper.
 # Those at 0.9 and 2 ppm come with the one at 1.3.

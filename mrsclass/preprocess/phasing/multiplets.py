@@ -1,4 +1,4 @@
-"""The signal model of phasing with one more multiplet, of any kind and at any place."""
+"""The signal model of phasing with one more compound: a drug, or a multiplet at any place."""
 
 from functools import lru_cache
 
@@ -6,73 +6,93 @@ import numpy as np
 from numpy.fft import fft, fftfreq, ifft
 
 from mrsclass.core import Array, ppm_to_hz
-from mrsclass.preprocess.phasing.dictionary import (
-    DICTIONARIES_KEPT,
-    Dictionary,
-    echo_times_ms,
-)
+from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, Dictionary, echo_times_ms
 from mrsclass.preprocess.phasing.tissue import (
     OFFSETS,
+    PARAMETERS,
+    PHASE,
+    SHIFT,
     tissue_courses,
     tissue_parameters,
 )
-from mrsclass.signal_model import Parameter, Prior, SignalModel
+from mrsclass.signal_model import Parameter, Prior, SignalModel, nonnegative
 
-_COUPLING_HZ, _MADE_AT_PPM = 6.9, 2.2
-_RANGE_PPM, _FINER = (0.5, 4.05), 4
-_PLACE, _WIDTH = Prior(0, 0.02), Prior(0, 0.012, -0.03, 0.04)
+# The kinds of compound. The last is a drug that is not quite as the dictionary has it.
+KINDS = ("drug", "singlet", "doublet", "triplet", "mixture")
+# Where the parameters stand by which its shape differs from that of the singlets.
+OWN_SHAPE = slice(PARAMETERS, PARAMETERS + 3)
+# How far a multiplet's lines reach.
+REACH_PPM = 0.11
+
+# A mixture of these two stands in for any coupling between them.
+_COUPLINGS_HZ, _MADE_AT_PPM, _FINER = (6.2, 7.4), 2.2, 4
+# The SDs of that difference, and of its place. A scanner's own delay turns a line a little.
+_RAD, _WIDTH_HZ, _SQUARED_PPM, _DRUG_PPM, _PLACE_PPM = 0.1, 2.0, 1e-3, 0.01, 0.03
 
 
 class MultipletModel(SignalModel):
-    """The dictionary's signals, then the multiplet's forms: singlet, doublets and triplets.
+    """The dictionary's signals, then a multiplet's forms, whose place is the last parameter.
 
-    The multiplet is shaped as the singlets are, and its place and a width are the last parameters.
-    Without `points` it is the model of what the band passes.
+    It is the model of what the band passes, unless it is to be as the scanner `sampled` it.
+
+    Attributes
+    ----------
+    compound : (signals,)
+        Which are drugs or forms.
+    excluded : (kinds, signals)
+        Which of those each of `KINDS` lacks.
     """
 
-    def __init__(self, dictionary: Dictionary, points: int | None = None) -> None:
-        band, scanner, known = dictionary.band, dictionary.acquisition, len(dictionary.names)
-        time, mhz = np.arange(points or len(band.window)) * band.step_time, scanner.frequency_mhz
+    def __init__(self, dictionary: Dictionary, *, sampled: bool = False) -> None:
+        band, scanner = dictionary.band, dictionary.acquisition
+        time, mhz = np.arange(len(band.window)) * band.step_time, scanner.frequency_mhz or 1
         # Real pulses refocus part of the coupling, as if the echo time were shorter.
-        echoes_s = np.array([0, *echo_times_ms(scanner)])[:, None] / 1000
-        doublets = np.cos(np.pi * _COUPLING_HZ * (time / (mhz or 0) + echoes_s))
+        since_s = np.add.outer(np.array([0, *echo_times_ms(scanner)]) / 1000, time / mhz)
+        doublets = np.vstack([np.cos(np.pi * hz * since_s) for hz in _COUPLINGS_HZ])
         forms = np.vstack([np.ones(len(time)), doublets, doublets**2])
         forms = forms * np.exp(2j * np.pi * ppm_to_hz(_MADE_AT_PPM, 1.0) * time)
-        if points is None:
+        if not sampled:
             time, forms = band.time, ifft(band.spectrum(forms))
-        tissue = dictionary.fids(points) if points else dictionary.sharp
-        self.forms = slice(known, known + len(forms))
-        self._offsets = fftfreq(_FINER * len(time), time[1])
+        signals = np.vstack([dictionary.fids(len(time)) if sampled else dictionary.sharp, forms])
+        kinds = np.repeat([1, 2, 3], [1, len(doublets), len(doublets)])
+        self.names = (*dictionary.names, *(KINDS[kind] for kind in kinds))
+        kinds = np.append(np.where(dictionary.among("compound"), 0, -1), kinds)
+        self.compound, self._offsets = kinds >= 0, fftfreq(_FINER * len(time), time[1])
+        self.excluded = np.array([*(self.compound & (kinds != k) for k in range(4)), kinds > 3])
 
-        parameters, self._singlet = [], dictionary.names.index("NAA: singlet")
+        parameters, singlet = [], dictionary.names.index("NAA: singlet")
         for index, parameter in enumerate(tissue_parameters(dictionary)):
-            members = np.broadcast_to(parameter.members, known)
-            shared = [members[self._singlet] and index < OFFSETS.start] * len(forms)
-            parameters.append(parameter._replace(members=np.append(members, shared)))
-        own = np.arange(self.forms.stop) >= known
-        parameters += Parameter("shift", own, _PLACE), Parameter("lorentzian", own, _WIDTH)
-        signals = np.vstack([tissue, forms]).astype(np.complex64)
-        super().__init__(signals, tissue_courses(time), parameters)
+            members = np.resize(parameter.members, len(signals))
+            members[self.compound] = members[singlet] and index < OFFSETS.start
+            parameters.append(parameter._replace(members=members))
+        parameters += [
+            Parameter("phase", self.compound, Prior(0, _RAD)),
+            Parameter("lorentzian", self.compound, Prior(0, _WIDTH_HZ / mhz)),
+            Parameter("gaussian", self.compound, Prior(0, _SQUARED_PPM)),
+            Parameter("shift", kinds == 0, Prior(0, _DRUG_PPM)),
+            Parameter("shift", kinds > 0, Prior(0, _PLACE_PPM)),
+        ]
+        super().__init__(signals.astype(np.complex64), tissue_courses(time), parameters)
 
-    def with_multiplet(
-        self, mean: Array, sd: Array, data: Array, weights: Array
-    ) -> tuple[Array, Array]:
-        """The tissue's priors, and those of a multiplet where it explains most of `data`."""
-        known, count = self.forms.start, len(self.signals)
-        new = [known] * (count - known) + [mean.shape[1]] * 2
-        mean = np.insert(mean, new, 0, axis=1)
-        sd = np.insert(sd, new, [0] * (count - known) + [_PLACE.sd, _WIDTH.sd], axis=1)
-        signals = self.signals * self.line_shapes(mean[:, count:]) * weights
-        left = data * weights - (mean[:, None, :count].astype(np.complex64) @ signals)[:, 0]
+    def started(self, tissue: Array, data: Array, weights: Array, near_ppm: Array) -> Array:
+        """The `tissue`'s unknowns, with a multiplet near each place, and new amplitudes."""
+        count, known = len(self.signals), tissue.shape[1] - PARAMETERS
+        values, data = np.zeros((len(data), len(self.mean))), data * weights
+        values[:, :PARAMETERS], amplitudes = tissue[:, known:], tissue[:, None, :known]
+        signals = self.fids(values) * weights
+        left = data[:, None] - amplitudes.astype(np.complex64) @ signals[:, :known]
         forms, ppm = signals[:, known:], _MADE_AT_PPM - self._offsets
-        lengths = np.linalg.norm(forms, axis=2, keepdims=True) + 1e-30
-        overlaps = fft(left[:, None] * forms.conj(), len(ppm), norm="ortho").real * len(ppm) ** 0.5
-        overlaps *= ((_RANGE_PPM[0] < ppm) & (ppm < _RANGE_PPM[1])) / lengths
-        each = np.arange(len(data))
-        form, place = np.divmod(overlaps.reshape(len(each), -1).argmax(axis=1), len(ppm))
-        mean[each, known + form] = overlaps[each, form, place] / lengths[each, form, 0]
-        mean[:, -2], sd[:, self.forms] = self._offsets[place], 3 * sd[:, [self._singlet]]
-        return mean, sd
+        forms /= np.linalg.norm(forms, axis=2, keepdims=True) + 1e-20
+        overlaps = fft(left * forms.conj(), len(ppm), norm="ortho").real.max(axis=1)
+        near = np.abs(ppm - (near_ppm + values[:, SHIFT])[:, None]) < REACH_PPM
+        values[:, -1] = self._offsets[(overlaps * near).argmax(axis=1)]
+
+        signals = self.fids(values) * weights
+        signals /= (sizes := np.linalg.norm(signals, axis=2, keepdims=True) + 1e-20)
+        gram = signals.view(np.float32) @ signals.view(np.float32).mT + 1e-3 * np.eye(count)
+        found, turns, _ = nonnegative(gram, signals.conj() @ data[..., None], values[:, :1] ** 0)
+        values[:, PHASE] += np.angle(turns[:, 0])
+        return np.hstack([(found / sizes)[..., 0], values])
 
 
 multiplet_model = lru_cache(maxsize=DICTIONARIES_KEPT)(MultipletModel)

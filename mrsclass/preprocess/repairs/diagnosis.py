@@ -7,12 +7,18 @@ import numpy as np
 from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, Reason
+from mrsclass.preprocess.phasing.compounds import PRICES
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM, dictionary_of
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
+from mrsclass.preprocess.phasing.multiplets import KINDS
 from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
 from mrsclass.preprocess.repairs.artefacts.echoes import towering_echo
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import Evidence, evidence
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import (
+    Evidence,
+    evidence,
+    outweighs,
+)
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.mending import LEAST_COVERED, Mending
 from mrsclass.preprocess.repairs.outcome import Examination, Repair
@@ -135,7 +141,12 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Evidence | No
         return found, None  # What is left of a lost start would pass for either.
     if not (hidden or doubtful or screen(again)[0]):
         return found, None
-    return found, scan.evidence if upright is None else evidence(scan.fid, upright)
+    seen = scan.evidence if upright is None else evidence(scan.fid, upright)
+    if seen.doubt() and mending.line.any():
+        data, line = mending.data * scan.scale, mending.line * scan.scale
+        if not outweighs(scan.fid, data, line, PRICES[KINDS.index("singlet")]):
+            return found, None
+    return found, seen
 
 
 def _explained(found: TissueMatch, by: Evidence) -> tuple[Examination, Evidence]:

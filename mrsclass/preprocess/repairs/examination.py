@@ -33,8 +33,8 @@ _LONE_SHARE, _LONE_SHIFT_PPM, _NO_CHOLINE = 0.85, 0.11, 0.004
 _MOSTLY_ONE, _BESIDE_NAA = 0.6, 0.1
 # Beside a FID this much larger than its band of metabolites, that band is rounding error.
 _LARGEST = 1e4
-# A scan that leaves this much unexplained may be of unusual tissue, even if it has no symptom.
-_ODD_FROM = 0.04
+# A scan that leaves this much unexplained, or is moved this far, may be of unusual tissue.
+_ODD_FROM, _DRAWN_PPM = 0.04, 0.15
 # From this share of the fitted energy among the lipids, brain plainly has fat on it.
 _PLAIN_FAT, _FAT = 0.2, Reason("quality.outside_fat")
 # Undoing a correction of eddy currents is tried from this misfit, and must leave this share.
@@ -77,9 +77,10 @@ def _of_rows(fids: Sequence[Fid], matched: Matched, rows: Sequence[int]) -> dict
 
 def _examined(scan: Phased, symptom: float, foreign: bool, *, lean: bool = False) -> Examination:
     """Fat over normal brain is removed if it can be, unless that has left the scan `lean`."""
-    odd = symptom > 1 or foreign or scan.match.unexplained > _ODD_FROM
-    if odd and (second := unusual_tissue(scan)):
-        return second
+    odd = scan.match.unexplained > _ODD_FROM or abs(scan.match.shift_ppm) > _DRAWN_PPM
+    if (odd or symptom > 1 or foreign) and (second := unusual_tissue(scan)):
+        removable = second.doubts and not lean and _resembles_brain(scan)
+        return (_without_fat(scan) if removable else None) or second
     if lean:
         return _judged(scan, symptom, foreign)
     plain = foreign and scan.match.low_ppm > _PLAIN_FAT and _resembles_brain(scan)

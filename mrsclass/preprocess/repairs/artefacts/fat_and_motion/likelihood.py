@@ -4,13 +4,9 @@ Tissue is a mixture of Gaussians, one for each form and amount of own lipid. Fat
 its place and width and integrated over its size and phase. Probabilities are logarithms.
 """
 
-from functools import lru_cache
-
 import numpy as np
 
 from mrsclass.core import Array
-from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT
-from mrsclass.preprocess.phasing.match import LIPIDS_BELOW_PPM
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.lipids import lipids_of
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import Scan
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SplitModel
@@ -34,9 +30,6 @@ _ALIKE, _SUSPECT = 0.03, 3.3
 _LEAST_CHANGE = 0.28
 # What a perfect fit leaves.
 NOISE_MISFIT = 0.8
-# A line that no basis has: its prior odds, and the share of the misfit that it must explain.
-_UNFORESEEN, _MOSTLY = 0.004, 0.6
-_LINES_PPM = np.append(np.arange(0.85, 1.22, 0.03), np.arange(1.39, 3.8, 0.03))
 
 
 class Likelihood:
@@ -67,25 +60,10 @@ class Likelihood:
         sds = np.maximum(amounts, tissue.tallest)[:, None, :, None] * _FAT_SDS
         gains, *sizes = mixture.gains(tissue.whitened(fats), tissue.whitened(1j * fats), sds)
         gains += lipids.fat_prior + np.log(_FAT_SHARES)
-        fat, harmless = _by_effect(gains, _squared_change(scan.data, fats, *sizes))
+        fat, harmless = _by_effect(gains, _squared_change(scan.whole, fats, *sizes))
         fat = np.logaddexp(sound + fat, alike + np.logaddexp(0, harmless))
         self.sound, self.fat, self.harmless = _total(np.array([sound, fat, sound + harmless]))
         self.misfit = mixture.misfit
-
-    def allow_a_line(self) -> None:
-        """Let the tissue have an upright singlet that no basis has."""
-        tissue, time = self._tissue, self._model.time
-        lines = _lines(self._model) * (tissue.shape * tissue.tallest)[:, None]
-        lines, moved = map(tissue.whitened, (lines, lines * (0.06j * time).astype(np.complex64)))
-        gains, sizes, _ = self._mixture.gains(lines, moved, np.float32(1))
-        excess = (self.misfit - NOISE_MISFIT)[:, None, None, None] * len(time)
-        gains[(gains < _MOSTLY * excess) | (sizes <= 0)] = -np.inf
-        # Among the lipids a line is a rival of fat; elsewhere it is there with fat or without.
-        best = np.maximum.reduceat(gains, [0, (_LINES_PPM < LIPIDS_BELOW_PPM).sum()], axis=-1)
-        odds = np.logaddexp(0, np.moveaxis(best, -1, 0) + np.log(_UNFORESEEN / len(_LINES_PPM)))
-        among_lipids, elsewhere = _total(self._sound + odds) - self.sound
-        self.sound = self.sound + among_lipids + elsewhere
-        self.fat, self.harmless = self.fat + elsewhere, self.harmless + elsewhere
 
 
 def _by_effect(logarithms: Array, squared_change: Array) -> Array:
@@ -95,11 +73,6 @@ def _by_effect(logarithms: Array, squared_change: Array) -> Array:
     small *= small * small
     weights = np.exp((logarithms - top[..., None]).clip(-40)) / (1 + small)
     return np.log(np.array([weights.sum(axis=0), (weights * small).sum(axis=0)]).sum(axis=-1)) + top
-
-
-@lru_cache(maxsize=DICTIONARIES_KEPT)
-def _lines(model: SplitModel) -> Array:
-    return (model.unit(model.line(2.0)) * model.waves(2.0 - _LINES_PPM)).astype(np.complex64)
 
 
 class _Mixture:

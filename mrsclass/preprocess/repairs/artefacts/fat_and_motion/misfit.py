@@ -43,6 +43,7 @@ class Scan(NamedTuple):
     """
 
     data: Array
+    whole: Array
     covariance: Array
     height: float
     clear_height: float
@@ -51,8 +52,8 @@ class Scan(NamedTuple):
     shim: tuple[Array, Array] | None
 
     @classmethod
-    def of(cls, model: SplitModel, fid: Fid, upright: Array) -> "Scan":
-        """From its `upright` data without water."""
+    def of(cls, model: SplitModel, fid: Fid, upright: Array, less: Array | None = None) -> "Scan":
+        """From its `upright` data without water. A signal `less` leaves the covariance as it is."""
         band, water = model.dictionary.band, Water.of(fid)
         spectrum = band.spectrum(upright) * (tables := _tables(model)).edges
         spectrum /= (scale := float(np.linalg.norm(spectrum)) + 1e-100)
@@ -67,8 +68,17 @@ class Scan(NamedTuple):
         half += stretches.conj().T @ stretches * tables.nearness
         half += np.outer(methylene.conj(), methylene) * tables.lesser
         np.einsum("ii->i", half)[:] += noise * model.gain.clip(0.1) ** 2 + tables.floor
+        if less is not None:
+            data = (
+                data - ifft(band.spectrum(less) * tables.edges, norm="ortho")[: len(data)] / scale
+            )
+            height, clear = (
+                float(model.height(data)),
+                float(np.abs(data @ tables.clear).max()) + 1e-6,
+            )
         return cls(
             data.astype(np.complex64),
+            parts[0].astype(np.complex64),
             np.hstack([half, 1j * half]).view(float).reshape(2 * len(half), -1),
             max(height, 1e-6),
             clear,

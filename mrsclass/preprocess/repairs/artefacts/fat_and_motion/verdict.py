@@ -33,6 +33,8 @@ _FAT_ODDS, _SPLIT_ODDS = -0.55, -2.4
 _GOOD_FIT = 1.45
 # From this evidence, a good fit is not to be had by any fault that can be repaired.
 _CLEAR = 4.0
+# Fat that is as narrow and as upright as a compound is commoner than its model allows, by this.
+_COMMONER = 15.0
 # A split that changes the unit vector less, at the best phase and shift, is a poor shim.
 _LEAST_CHANGE = 0.135
 # One that explains less of the misfit stands in for some other signal.
@@ -50,6 +52,8 @@ class Evidence(NamedTuple):
         The chi-squared per value that is left.
     phase_deg, shift_ppm
         The corrections that the tissue still needs.
+    likeliest
+        Twice the log density of the scan under its likeliest explanation.
     """
 
     fat: float
@@ -59,13 +63,13 @@ class Evidence(NamedTuple):
     misfit: float
     phase_deg: float
     shift_ppm: float
+    likeliest: float
 
-    def doubt(self, *, fat: bool = True) -> Reason | None:
-        """If there is any. Without `fat`, only movement counts."""
-        fat = fat and self.fat > 0
-        if self.motion > 0 and (self.moved or not fat):
+    def doubt(self) -> Reason | None:
+        """If there is any."""
+        if self.motion > 0 and (self.moved or self.fat <= 0):
             return Reason("quality.motion", apart_ppm=self.apart_ppm)
-        return Reason("quality.outside_fat") if fat else None
+        return Reason("quality.outside_fat") if self.fat > 0 else None
 
     @property
     def explains(self) -> bool:
@@ -73,30 +77,36 @@ class Evidence(NamedTuple):
         return (self.motion if self.moved else self.fat) > _CLEAR and self.misfit < _GOOD_FIT
 
 
-def verdict(fid: Fid, upright: Array, *, fat: bool = True) -> Reason | None:
-    """The doubt about a scan, if any, whose FID is `upright` and without water."""
-    return evidence(fid, upright).doubt(fat=fat)
-
-
 def evidence(fid: Fid, upright: Array) -> Evidence:
-    """Fit the rivals, and weigh each with and without fat."""
+    """Fit the rivals to a FID that is `upright` and without water, and weigh them."""
     model = split_model(dictionary_of(fid))
-    rivals = fit_rivals(model, scan := Scan.of(model, fid, upright))
-    likelihood, change = Likelihood(model, scan, rivals), _change_by_split(model, rivals)
-    found = _weighed(likelihood, rivals, change)
-    if max(found.fat, found.motion) > 0:
-        likelihood.allow_a_line()
-        return _weighed(likelihood, rivals, change)
-    return found
+    return _evidences(model, [Scan.of(model, fid, upright)])[0]
 
 
-def _weighed(found: Likelihood, rivals: Rivals, change_by_split: float) -> Evidence:
-    temperature = max(found.misfit.min() / _GOOD_FIT, 1)
+def outweighs(fid: Fid, upright: Array, compound: Array, price: float) -> bool:
+    """Whether a scan is likelier without this compound, or clearly has a fault beside it.
+
+    The `price` is twice the logarithm of the prior odds against the compound.
+    """
+    model = split_model(dictionary_of(fid))
+    without, beside = _evidences(model, [Scan.of(model, fid, upright, x) for x in (None, compound)])
+    price += _COMMONER * (without.fat > 0)
+    return without.likeliest > beside.likeliest - price or max(beside.fat, beside.motion) > _CLEAR
+
+
+def _evidences(model: SplitModel, scans: list[Scan]) -> list[Evidence]:
+    rivals = [fit_rivals(model, scan) for scan in scans]
+    found = [Likelihood(model, *pair) for pair in zip(scans, rivals, strict=True)]
+    temperature = max(min(one.misfit.min() for one in found) / _GOOD_FIT, 1)
+    return [_weighed(model, *pair, temperature) for pair in zip(found, rivals, strict=True)]
+
+
+def _weighed(model: SplitModel, found: Likelihood, rivals: Rivals, temperature: float) -> Evidence:
     any_fat = np.logaddexp(found.fat, found.harmless)
     scale = (any_fat + rivals.prior) / temperature - any_fat + _FAT_ODDS
     without = np.logaddexp((found.sound + rivals.prior) / temperature, found.harmless + scale)
     sound, fat = without[SINGLE].max(), (found.fat + scale)[SINGLE].max()
-    small = 8 * np.log(_LEAST_CHANGE / change_by_split)
+    small = 8 * np.log(_LEAST_CHANGE / _change_by_split(model, rivals))
     split = without[SPLIT] + _SPLIT_ODDS - np.logaddexp(0, small)
     motion = split - np.logaddexp(sound, split + small)
     single = found.misfit[SINGLE].min()
@@ -114,6 +124,7 @@ def _weighed(found: Likelihood, rivals: Rivals, change_by_split: float) -> Evide
         float(found.misfit[best] - explained),
         -float(np.rad2deg(rivals.values[best, PHASE])),
         float(rivals.values[best, SHIFT]),
+        2 * float(max(sound, fat, without[SPLIT] + _SPLIT_ODDS)),
     )
 
 
