@@ -17,7 +17,7 @@ from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.signal_model.line_shapes import voigt_width
 
 # The size at which each of `signs` is enough alone. Together they pass one sound tumour in twenty.
-_ENOUGH = np.array([11, 0.0077, 0.0085, 0.094, 0.03])
+_ENOUGH = np.array([9, 0.0077, 0.0085, 0.094, 0.03])
 _APART_PPM, _LEAST_COPY = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2, 0.24]).reshape(-1, 1), 0.2
 _LIPID_PPM, _SINGLETS_PPM, _USUAL_WIDTHS_PPM = (0.95, 1.75), (2.7, 3.7), (0.06, 0.08)
 # Phasing follows lipid of this share and SNR, and can overlook a whole brain beside it.
