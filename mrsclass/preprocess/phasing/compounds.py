@@ -40,7 +40,7 @@ from mrsclass.preprocess.phasing.refinement import (
 from mrsclass.preprocess.phasing.search import search
 from mrsclass.preprocess.phasing.tissue import PARAMETERS, PHASE, SHIFT, WIDTHS
 from mrsclass.signal_model import Estimate, descend
-from mrsclass.signal_model.line_shapes import voigt, voigt_width
+from mrsclass.signal_model.line_shapes import voigt
 
 # The prior odds against each of `KINDS`, with the chance gain of its place and form, as a cost.
 PRICES = np.array([15.0, 20.0, 32.0, 32.0, 47.0])
@@ -62,18 +62,18 @@ class SecondMatch(NamedTuple):
     Attributes
     ----------
     compound
-        Its FID as it was recorded, while the band lasts. An abscess is tissue, and no part of it.
+        Its FID as it was recorded, while the band lasts.
     price
         The prior odds against a compound of its kind and shape, as a cost.
-    ppm, broader_ppm
-        Where it is tallest, and by how much its lines are wider than the singlets.
+    ppm, kind
+        Where it is tallest, and which of `KINDS` it is.
     """
 
     matched: Matched
     compound: Array
     price: float
     ppm: float
-    broader_ppm: float
+    kind: str
 
 
 def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
@@ -120,8 +120,6 @@ def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
     compound = fit.amplitudes[0] * new @ sampled.fids(fit.values)[0]
     compound = np.pad(compound * scale / np.sqrt(len(band.time)), (0, fid.points - len(compound)))
     price = PRICES[kind] + np.sum((fit.values[0] / model.sd)[OWN_SHAPE] ** 2)
-    shims = np.cumsum([fit.values[0, WIDTHS][:2], fit.values[0, OWN_SHAPE][1:]], axis=0).clip(0)
-    widths = voigt_width(shims[:, 0], shims[:, 1] ** 0.5)
     fit = fit._replace(values=fit.values[:, :PARAMETERS], residual=fit.residual * (band.gain > 0))
     rival = rival_of(placed[..., PHASE], -placed[..., SHIFT], -costs[None], fit)
     # In the figures, an abscess counts as tissue.
@@ -134,7 +132,7 @@ def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
     matched = Matched(matches, first.dictionary, data, fit, scale, noise, fits.variance, sds)
     left = (fit.whole + fit.residual - fit.parts.sum(axis=1))[0]
     ppm = _tallest(left, band) + fit.values[0, SHIFT]
-    return SecondMatch(matched, compound, float(price), float(ppm), float(np.diff(widths)[0]))
+    return SecondMatch(matched, compound, float(price), float(ppm), KINDS[kind])
 
 
 def _part(fit: Refined, names: tuple[str, ...], dictionary: Dictionary) -> Refined:

@@ -12,6 +12,7 @@ from mrsclass.core import Reason
 from mrsclass.preprocess.findings import WithWater
 from mrsclass.preprocess.phasing.compounds import SecondMatch, second_match
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import outweighs
+from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.diagnosis import Phased
 from mrsclass.preprocess.repairs.outcome import Examination
 from mrsclass.preprocess.repairs.symptoms import GRAVE, symptoms
@@ -24,8 +25,9 @@ from mrsclass.signal_model.line_shapes import voigt
 _LEAST, _VISIBLE = 0.002, 20.0
 # The share of its energy that a good fit leaves at most: of tissue, and of a compound.
 _GOOD_FIT = 0.07, 0.015
-# Among the lipids, a line that is this much broader than the singlets is fat.
-_BROADER_HZ = 3.5
+# Brain with fat left on it would pass for a tumour, so beside this share of NAA a line among the
+# lipids must be sharper than any fat: it keeps this share of its energy beyond this time in 1/ppm.
+_NAA_OF_BRAIN, _SHARP, _LATE = 0.1, 0.1, 5.0
 # The first match stands if the second would move the unit vector by less than this.
 _LEAST_CHANGE = 0.15
 
@@ -39,8 +41,7 @@ def unusual_tissue(scan: Phased) -> Examination | None:
     # With no tissue beside it, a compound could lie anywhere.
     if poor or found.unforeseen == 1 or _has_symptoms(scan, second):
         return None
-    broad = second.broader_ppm * scan.fid.frequency_mhz > _BROADER_HZ
-    if broad and FAT_PPM[0] < second.ppm < FAT_PPM[1]:
+    if found.naa > _NAA_OF_BRAIN and _could_be_fat(second):
         return Examination(found, doubts=(Reason("quality.outside_fat"),))
     if is_imitated(second):
         return None
@@ -61,6 +62,13 @@ def _leaves_a_line(scan: Phased) -> bool:
     shape = -np.expm1(-((time / 2) ** 2)) * voigt(time, lorentzian=0.04)
     line = np.abs(fft(residual * shape, 2 * len(time))).max() ** 2 / (shape @ shape)
     return line > max(_LEAST, _VISIBLE * scan.matched.noise[scan.row])
+
+
+def _could_be_fat(second: SecondMatch) -> bool:
+    fit, time = second.matched.fit, second.matched.dictionary.band.time
+    power = power_of(fit.whole - fit.parts.sum(axis=1))[0]
+    sharp = second.kind in ("drug", "mixture") or power[time > _LATE].sum() > _SHARP * power.sum()
+    return FAT_PPM[0] < second.ppm < FAT_PPM[1] and not sharp
 
 
 def _has_symptoms(scan: Phased, second: SecondMatch) -> bool:
