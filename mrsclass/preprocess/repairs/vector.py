@@ -45,7 +45,7 @@ def sag(data: Array, model: Array, step_time: float, noise_sds: Array) -> Array:
     `data` and `model` are the first `SMOOTH_TIME` of FIDs, (scans, points), and `noise_sds` are
     those of one real value.
     """
-    matrix, noise_gain = _to_smooth(data.shape[1], step_time)
+    matrix, noise_gain = to_smooth(data.shape[1], step_time)
     both = np.concatenate([data, model], dtype=np.complex64).view(np.float32).dot(matrix)
     values, fitted = both.astype(float).reshape(2, len(data), -1)
     below = np.minimum(values + (1.5 * noise_gain * noise_sds)[:, None], 0)
@@ -55,7 +55,7 @@ def sag(data: Array, model: Array, step_time: float, noise_sds: Array) -> Array:
 
 
 @lru_cache(maxsize=32)
-def _to_smooth(points: int, step_time: float) -> tuple[Array, float]:
+def to_smooth(points: int, step_time: float) -> tuple[Array, float]:
     """The matrix of `vector` for points that fade out, and its gain for noise."""
     window = np.cos(np.pi / 2 * np.arange(points) / points) ** 2
     matrix = to_vector(points, step_time) * window.repeat(2)[:, None]

@@ -35,7 +35,8 @@ class Average:
 
     Attributes
     ----------
-    sizes : (sizes,)
+    sizes, sds : (sizes,)
+        `sds` are those of the prior of the likeliest hypothesis.
     odds : (hypotheses, others, firsts)
         The probabilities that the prices become.
     cost
@@ -69,6 +70,9 @@ class Average:
         self.odds = odds / odds.sum()
         self.cost = costs.min() - 2 * (np.log(odds.sum()) + np.log(whitener.diagonal()).sum())
         self._moments = np.moveaxis(self.odds @ powers, 2, 0)
+        best, last = np.unravel_index(self._moments[0].argmax(), sds.shape)
+        self._likeliest = self._spread[best, : last + 1]
+        self.sds = np.append(0, sds[best] * (np.arange(len(others)) <= last))
         self._used, by_first = np.cumsum(self._moments[:2, :, ::-1], axis=2)[:, :, ::-1]
         sizes = np.einsum("hi,hij->j", self._used * of_left - by_first * of_first, self._spread)
         self.sizes = np.append(self._moments[1].sum(), sizes)
@@ -88,11 +92,13 @@ class Average:
 
     def curvatures(self, rows: Array) -> Array:
         """The precision of each further row's size, beside the likeliest hypothesis."""
-        best, last = np.unravel_index(self._moments[0].argmax(), self._used.shape)
-        known = (self._spread[best, : last + 1] @ self._rows[1:]).astype(np.float32)
-        white = rows.astype(np.float32, copy=False) @ self._whitener.astype(np.float32).T
-        imitated = white @ known.T
+        white, imitated = self._whitened(rows.astype(np.float32, copy=False))
         return np.maximum(np.vecdot(white, white) - np.vecdot(imitated, imitated), 0, dtype=float)
+
+    def covariance(self, parts: Array) -> Array:
+        """Of the sizes of parts of the noise or of the likeliest hypothesis, each of unit SD."""
+        white, imitated = self._whitened(parts)
+        return np.eye(len(parts)) - white @ white.T + imitated @ imitated.T
 
     def error(self, effects: Array, parts: Array, their_effects: Array) -> float:
         """The expected length of the error in a sum of the `effects` of all sizes.
@@ -110,3 +116,8 @@ class Average:
         square += (self._used[:, likely] * np.vecdot(each, each)).sum()
         square += (self._moments[..., likely] * between).sum()
         return float(np.sqrt(max(square, 0)))
+
+    def _whitened(self, rows: Array) -> tuple[Array, Array]:
+        """These rows, and what the likeliest hypothesis can imitate of each."""
+        white = rows @ self._whitener.astype(rows.dtype, copy=False).T
+        return white, white @ (self._likeliest @ self._rows[1:]).astype(rows.dtype).T

@@ -14,6 +14,7 @@ from mrsclass.core import Array
 from mrsclass.preprocess.repairs.artefacts.echoes import LEAST_ECHO, Echo
 from mrsclass.preprocess.repairs.close.echo_fit import early_echo, seen_later
 from mrsclass.preprocess.repairs.close.evidence import Weighed
+from mrsclass.preprocess.repairs.close.floor import lift
 from mrsclass.preprocess.repairs.close.prior import BAD, EDDY, FAT, START, Belief
 from mrsclass.preprocess.repairs.close.rows import Rows, Undone
 from mrsclass.preprocess.repairs.close.transients import likely_transient
@@ -75,14 +76,20 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known:
             ((average, scales, _), echo, unsure), echoes = trial, more
 
     late, eddy, gap = Belief.of(average.odds)
+    has_gap = bool(gap or len(transient))
     # What a filter does to every scan stays, unless those points are mended anyway.
-    filtered = rows.filtered * bool(undone.start or gap or len(transient))
+    filtered = rows.filtered * bool(undone.start or has_gap)
     junk = np.vstack([rows.junk * scales[-len(rows.junk) :], filtered, transient])
     sizes, baseline = average.sizes, np.zeros(len(dry), complex)
     baseline[:points] = seen(junk) @ average.pulled @ junk + sizes[BAD] @ rows.faults[BAD]
     echo += seen(unsure) @ average.pulled @ unsure
-    moves = seen(rows.own) @ average.pulled * rows.own_sds
-    unknowns = np.maximum(np.append(undone.unknowns[:-2] + moves, sizes[FAT]), rows.lowest)
+    moves = seen(rows.own) @ average.pulled
+    if has_gap or rows.lost:
+        tissue = rows.without(sizes[: BAD.start]) - (baseline + echo)[:points]
+        free = np.vstack([(rows.faults * average.sds[:, None])[BAD], junk])
+        model, doubt = rows.model + moves @ rows.own, average.covariance(seen(free))
+        baseline[:points] -= lift(tissue, model, free, doubt, scan.step_time, scan.point_sd)
+    unknowns = np.append(undone.unknowns[:-2] + moves * rows.own_sds, sizes[FAT])
 
     start = sizes[START] * (late and abs(sizes[START]) > _LEAST_START)
 
@@ -91,10 +98,10 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known:
     of_faults[FAT] = 0  # It is allowed for, and not undone.
     taken = np.vstack([junk, unsure[:, :points]])
     return CloseFit(
-        Undone(start, sizes[EDDY] * eddy, echoes, unknowns),
+        Undone(start, sizes[EDDY] * eddy, echoes, np.maximum(unknowns, rows.lowest)),
         baseline,
         echo,
-        bad_points=rows.first + gap if gap or len(transient) else rows.lost,
+        bad_points=rows.first + gap if has_gap else rows.lost,
         moved=float(np.linalg.norm(baseline[:points].view(float) @ effects)),
         error=partial(average.error, of_faults, seen(taken), taken.view(float) @ effects),
     )

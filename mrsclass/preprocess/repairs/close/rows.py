@@ -111,6 +111,10 @@ class Rows:
         """As real values with noise of unit SD."""
         return self._leftovers.in_view(series[..., : self.points]) / self.noise_sd
 
+    def without(self, sizes: Array) -> Array:
+        """The FID without so much of the first of the `faults`."""
+        return self.model + self._left - sizes @ self.faults[: len(sizes)]
+
     def evidence(self, echo: Array, known: int) -> Evidence:
         """Without this `echo`, in a scan that is known to have so many faults."""
         prior = hypotheses(self._start, self._step_time, self._bad_sds, known=known)
