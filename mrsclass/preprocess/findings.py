@@ -31,6 +31,11 @@ class Unrepaired(Finding):
 
 
 @dataclass(frozen=True)
+class EmptyStart(Finding):
+    """The FID began with more empty points than can be mended. It is sound only if it was late."""
+
+
+@dataclass(frozen=True)
 class WaterOfOtherCoils(Finding):
     """The water scan's coils were added with other weights, so its size says nothing."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.fft import fft
 
 from mrsclass.core import WATER_PPM, Array, Fid, Reason
-from mrsclass.preprocess.findings import WithWater
+from mrsclass.preprocess.findings import EmptyStart, WithWater
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.removal import (
@@ -21,6 +21,7 @@ from mrsclass.preprocess.repairs.diagnosis import (
     diagnose,
     is_sound,
 )
+from mrsclass.preprocess.repairs.double_correction import corrected_twice, uncorrected
 from mrsclass.preprocess.repairs.outcome import Examination, Repair
 from mrsclass.preprocess.repairs.symptoms import GRAVE, LEAST_NOISE_SD, worst_symptoms
 from mrsclass.preprocess.repairs.unusual_tissue import unusual_tissue
@@ -37,32 +38,20 @@ _LARGEST = 1e4
 _ODD_FROM, _DRAWN_PPM = 0.04, 0.15
 # From this share of the fitted energy among the lipids, brain plainly has fat on it.
 _PLAIN_FAT, _FAT = 0.2, Reason("quality.outside_fat")
-# Undoing a correction of eddy currents is tried from this misfit, and must leave this share.
-_UNDOING_FROM, _UNDOING_WINS = 0.05, 0.82
+# Undoing a correction of eddy currents is considered from this misfit.
+_UNDOING_FROM = 0.05
 
 
 def examine(fids: Sequence[Fid]) -> list[Examination]:
     """Examine scans that share a dictionary. Only those with symptoms take long."""
     matched = match(fids)
-    # Some scanners correct eddy currents without saying so; a second correction distorts.
-    misfits = [one.unexplained for one in matched.matches]
-    corrected = [row for row, fid in enumerate(fids) if fid.eddy_phase is not None]
-    doubtful, found = [row for row in corrected if misfits[row] > _UNDOING_FROM], {}
-    if undone := [uncorrected(fids[row]) for row in doubtful]:
-        again = match(undone)
-        each = enumerate(zip(doubtful, again.matches, strict=True))
-        wins = [n for n, (row, one) in each if one.unexplained < _UNDOING_WINS * misfits[row]]
-        for row, one in _of_rows(undone, again, wins).items():
-            found[doubtful[row]] = replace(one, eddy_undone=True)
+    poor = [row for row, one in enumerate(matched.matches) if one.unexplained > _UNDOING_FROM]
+    twice, found = [row for row in poor if corrected_twice(fids[row])], {}
+    if undone := [uncorrected(fids[row]) for row in twice]:
+        again = _of_rows(undone, match(undone), range(len(twice)))
+        found = {twice[row]: replace(one, eddy_undone=True) for row, one in again.items()}
     found |= _of_rows(fids, matched, [row for row in range(len(fids)) if row not in found])
     return [found[row] for row in range(len(fids))]
-
-
-def uncorrected(fid: Fid) -> Fid:
-    """Without the correction of eddy currents that a step made."""
-    turn = 1 if fid.eddy_phase is None else np.exp(1j * fid.eddy_phase)
-    findings = [WithWater(f.data * turn) if isinstance(f, WithWater) else f for f in fid.findings]
-    return replace(fid, data=fid.data * turn, eddy_phase=None, findings=(*findings,))
 
 
 def _of_rows(fids: Sequence[Fid], matched: Matched, rows: Sequence[int]) -> dict[int, Examination]:
@@ -103,6 +92,8 @@ def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
     suspect = symptom > 1 and np.abs(scan.wet).max() < _LARGEST * scan.scale
     if suspect and symptom <= GRAVE:
         suspect = not ((foreign and scan.evidence.explains) or is_sound(scan))
+    if suspect and scan.fid.finding(EmptyStart):
+        return Examination(scan.match, doubts=(Reason("quality.lost_start"),))
     if suspect:
         found, evidence = diagnose(scan, foreign=foreign)
     else:

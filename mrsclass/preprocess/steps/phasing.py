@@ -4,7 +4,8 @@ from operator import attrgetter
 
 from mrsclass.preprocess.phasing.dictionary import sequence_of
 from mrsclass.preprocess.registry import Changes, step
-from mrsclass.preprocess.repairs.examination import examine, uncorrected
+from mrsclass.preprocess.repairs.double_correction import uncorrected
+from mrsclass.preprocess.repairs.examination import examine
 from mrsclass.preprocess.stack import Change, FidStack
 from mrsclass.preprocess.steps.adjustment import turned
 

@@ -293,6 +293,17 @@ def test_a_start_that_is_lost_beyond_repair_is_left_for_a_person():
     assert "start" not in repairs_text(spectrum.quality)
 
 
+@pytest.mark.parametrize("tissue", ["MB", "GBM", "normal"])
+@pytest.mark.parametrize("points", [15, 18, 24])
+def test_a_long_dead_time_is_named_and_not_taken_for_a_delay(tissue, points):
+    clean = scan(tissue)
+    dead = replace(clean, data=clean.data * (np.arange(clean.points) >= points))
+    delayed = replace(clean, data=np.append(np.zeros(points), clean.data[:-points]))
+    right, lost, late = mc.process([clean, dead, delayed])
+    assert codes(lost) == ["quality.lost_start"]
+    assert (late.status, distance(late, right) < 0.05) == ("ok", True)
+
+
 def test_macromolecules_alone_stay_upright_and_are_named(corpus):
     spectrum = mc.process(mc.read(corpus / "scans/jmrui/binary-residual/20240519_residual.mrui"))
     assert codes(spectrum) == ["quality.metabolite_nulled"]

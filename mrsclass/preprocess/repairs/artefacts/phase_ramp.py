@@ -8,11 +8,12 @@ import numpy as np
 from numpy.fft import fft, fftfreq, ifft
 
 from mrsclass.core import Array, Fid
-from mrsclass.preprocess.findings import Unrepaired
+from mrsclass.preprocess.findings import EmptyStart, Unrepaired
 from mrsclass.preprocess.phasing.match import match
 from mrsclass.preprocess.registry import Changes, step
 from mrsclass.preprocess.repairs.artefacts.timing import water_in
 from mrsclass.preprocess.repairs.cells import power_of
+from mrsclass.preprocess.repairs.close.rows import LONGEST_GAP
 from mrsclass.preprocess.stack import Change, FidStack
 
 # The onset is looked for within so many points, as digital filters delay it by up to about 80.
@@ -44,14 +45,15 @@ def remove_phase_ramp(stack: FidStack) -> Changes:
         fid = stack.scans[row]
         if abs(onset) * step_time < _LEAST:
             continue
-        data = _turned_back(fid.data, onset)
+        empty = [EmptyStart()] * (onset * step_time > LONGEST_GAP)
+        changes[row], data = Change(findings=empty), _turned_back(fid.data, onset)
         needed = -_ALLOWED if wrapped and abs(onset) > 1 else _NEEDED
         if _gain(replace(fid, data=data), onset) > needed:
             found = {"repaired_start_deg_per_ppm": -360 * onset * step_time}
             waters: dict[str, Any] = {
                 name: _moved_too(water, onset * fid.dwell_s) for name, water in fid.waters.items()
             }
-            quality, findings = {**fid.quality, **found}, [Unrepaired(fid)]
+            quality, findings = {**fid.quality, **found}, [Unrepaired(fid), *empty]
             changes[row] = Change(
                 data=data, found=found, quality=quality, findings=findings, **waters
             )

@@ -15,7 +15,7 @@ from mrsclass.preprocess.repairs.rough.faults import USUAL_START, WIDTH_PPM
 from mrsclass.preprocess.repairs.suspect import Suspect
 
 # In 1/ppm: how much of the FID is looked at, and how much of its start may be bad.
-SPAN, _LONGEST_GAP = 8.0, 0.8
+SPAN, LONGEST_GAP = 8.0, 0.8
 # The SD of a scanner's own delay. It is measured no better than the tissue fits, so it is a hump.
 _DELAY_SD = 0.021
 # The SD of an amplitude over the model's length, and the least noise over its size.
@@ -90,7 +90,7 @@ class Rows:
         junk = terms.ringing(points, first, whole, size, most), terms.skirts(time, size, most)
         self.junk = np.vstack(junk)
 
-        last = min(first + max(round(_LONGEST_GAP / step_time), 3), whole)
+        last = min(first + max(round(LONGEST_GAP / step_time), 3), whole)
         smooth = np.vstack([terms.later(model, time), rows[-2:], 1j * model * terms.drifts(time)])
         worst = np.abs(residual[first:last]).max(initial=0)
         self._bad_sds = np.full(last - first, max(_BAD_OF_WORST * worst, _BAD_OF_SIZE * size))
