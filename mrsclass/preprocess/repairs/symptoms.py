@@ -94,6 +94,7 @@ def _of_scan(
         "echo": max(its.early_echo / 0.0015, its.late_echo / 0.002),
         "bad points": min(seen.bad_points_gain / 14, seen.bad_points / 0.05),
         "baseline": seen.baseline / 0.55,
+        "broad water": seen.broad_water / 0.6,
         "start": tilt + sagging,
         "drift": fast + drift + sagging,
     }

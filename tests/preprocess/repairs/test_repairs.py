@@ -72,6 +72,14 @@ def test_a_receiver_that_rings_down_under_the_metabolites_is_undone(hz):
     assert found.quality["repaired_first_points"] >= 1
 
 
+@pytest.mark.parametrize("phase_deg", [0, 90, 180, 270])
+def test_an_offset_that_settles_is_not_left_to_the_removal_of_water(phase_deg):
+    clean = scan("GBM", snr=60)
+    offset = np.exp(1j * np.deg2rad(phase_deg)) / (1 + np.arange(clean.points) / 8) ** 6
+    right, found = mc.process([clean, with_signal(clean, offset, 1.5)])
+    assert (found.status, distance(found, right) < 0.1) == ("ok", True)
+
+
 @pytest.mark.parametrize("ppm", [4.1, 4.4])
 @pytest.mark.parametrize("at_s", [0.06, 0.11])
 def test_a_towering_echo_beside_the_water_is_removed(ppm, at_s):

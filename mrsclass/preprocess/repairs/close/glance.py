@@ -4,7 +4,7 @@ It takes the tissue's signals as evenly spread, so that scans can share one Gaus
 """
 
 from functools import lru_cache
-from math import copysign, log2, sqrt
+from math import copysign, hypot, log2, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ _SPAN, _LONGEST_GAP = 2.6, 0.7
 _BAD_SD, _DRIFT_SDS = 0.3, np.array([[0.3], [0.5], [0.5]])
 # What the fit adds to the first points of a scan, over the SD of their noise.
 _OF_NOISE = 2.0
+# Over this time, in 1/ppm, sound water bends by up to this share of its size.
+_BEND_TIME, _OWN_BEND = 0.25, 0.08
 
 
 class Glance(NamedTuple):
@@ -31,7 +33,8 @@ class Glance(NamedTuple):
 
     `baseline` is what ringing and an error in the water do. Every scan has a little of those.
     `weak_gain` is for a receiver that recovers slowly. It is negative if the first points are too
-    strong, as the broadest signals of sound tissue make them.
+    strong, as the broadest signals of sound tissue make them. `broad_water`, over the size of the
+    model, is an error of the first points that was removed with the water.
     """
 
     bad_points_gain: float
@@ -40,6 +43,7 @@ class Glance(NamedTuple):
     drift: float
     weak_gain: float
     baseline: float
+    broad_water: float
 
 
 def glance(
@@ -73,11 +77,19 @@ def glance(
             drift / whole,
             copysign(sum(gain[count:]), -sum(size[count:])),
             baseline / whole,
+            _broad(water, step_time),
         )
-        for (gap_gain, bad, baseline), (drift, whole), size, gain in zip(
-            firsts, lengths.tolist(), found.tolist(), gains.tolist(), strict=True
+        for (gap_gain, bad, baseline), (drift, whole), size, gain, water in zip(
+            firsts, lengths.tolist(), found.tolist(), gains.tolist(), waters[:, 0], strict=True
         )
     ]
+
+
+def _broad(water: Array, step_time: float) -> float:
+    """How sharply the removed water bends at its start, beyond what a water's own width does."""
+    apart = round(_BEND_TIME / step_time)
+    first, second, third = water.take([1, 1 + apart, 1 + 2 * apart], mode="clip").tolist()
+    return abs(first - 2 * second + third) / hypot(1, _OWN_BEND * abs(second))
 
 
 @lru_cache(maxsize=32)
