@@ -5,7 +5,6 @@ The odds of each hypothesis then have a closed form, and so has the error that a
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -53,28 +52,9 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known:
 
     It had so many `known` faults that are not looked for here. Its first point is never trusted.
     """
-    rows, echoes = Rows(scan, dry, undone, water), undone.echoes
+    rows = Rows(scan, dry, undone, water, known)
     seen, points = rows.seen, rows.points
-
-    def beside(echoes: tuple[Echo, ...], transient: Array) -> tuple[Weighed, Array, Array]:
-        echo, unsure = seen_later(echoes, scan, dry, undone.unknowns, points)
-        evidence = rows.evidence(echo, known + bool(echoes) + bool(len(transient)))
-        fixed = np.vstack([rows.usual, seen(unsure), seen(transient)])
-        return evidence.weighed(fixed), echo, unsure
-
-    transient = np.zeros((0, points), complex)
-    (average, scales, usual), echo, unsure = beside(echoes, transient)
-    if (rival := likely_transient(usual, rows, scan.step_time)) is not None:
-        trial = beside(echoes, rival)
-        if trial[0].average.cost + _TRANSIENT_PRICE < average.cost:
-            (average, scales, usual), transient = trial[0], rival
-    # Humps that suit the scan would have grown to hide an echo.
-    least = LEAST_ECHO * np.linalg.norm(rows.model) / rows.noise_sd
-    if new := early_echo(usual, points, scan.step_time, least):
-        more = (*echoes, new._replace(size=new.size * rows.noise_sd))
-        if (trial := beside(more, transient))[0].average.cost + _ECHO_PRICE < average.cost:
-            ((average, scales, _), echo, unsure), echoes = trial, more
-
+    (average, scales, _), echoes, echo, unsure, transient = _best_trial(scan, dry, undone, rows)
     late, eddy, gap = Belief.of(average.odds)
     has_gap = bool(gap or len(transient))
     # What a filter does to every scan stays, unless those points are mended anyway.
@@ -90,18 +70,53 @@ def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known:
         model, doubt = rows.model + moves @ rows.own, average.covariance(seen(free))
         baseline[:points] -= lift(tissue, model, free, doubt, scan.step_time, scan.point_sd)
     unknowns = np.append(undone.unknowns[:-2] + moves * rows.own_sds, sizes[FAT])
-
     start = sizes[START] * (late and abs(sizes[START]) > _LEAST_START)
-
     effects = effects_on(dry - baseline - echo, points, scan.step_time)
-    of_faults = rows.faults.view(float) @ effects
-    of_faults[FAT] = 0  # It is allowed for, and not undone.
-    taken = np.vstack([junk, unsure[:, :points]])
+
+    def error() -> float:
+        of_faults = rows.faults.view(float) @ effects
+        of_faults[FAT] = 0  # It is allowed for, and not undone.
+        taken = np.vstack([junk, unsure[:, :points]])
+        return average.error(of_faults, seen(taken), taken.view(float) @ effects)
+
     return CloseFit(
         Undone(start, sizes[EDDY] * eddy, echoes, np.maximum(unknowns, rows.lowest)),
         baseline,
         echo,
         bad_points=rows.first + gap if has_gap else rows.lost,
         moved=float(np.linalg.norm(baseline[:points].view(float) @ effects)),
-        error=partial(average.error, of_faults, seen(taken), taken.view(float) @ effects),
+        error=error,
     )
+
+
+class _Trial(NamedTuple):
+    """The faults beside some `echoes`, whose sum is `echo`, and beside rows of unit SD."""
+
+    weighed: Weighed
+    echoes: tuple[Echo, ...]
+    echo: Array
+    unsure_of_echo: Array
+    transient: Array
+
+
+def _best_trial(scan: Suspect, dry: Array, undone: Undone, rows: Rows) -> _Trial:
+    """With a transient and with one more echo, if each is worth its price."""
+
+    def beside(echoes: tuple[Echo, ...], transient: Array) -> _Trial:
+        echo, unsure = seen_later(echoes, scan, dry, undone.unknowns, rows.points)
+        evidence = rows.evidence(echo, bool(echoes) + bool(len(transient)))
+        fixed = np.vstack([rows.usual, rows.seen(unsure), rows.seen(transient)])
+        return _Trial(evidence.weighed(fixed), echoes, echo, unsure, transient)
+
+    def better(old: _Trial, new: _Trial, price: float) -> _Trial:
+        return new if new.weighed.average.cost + price < old.weighed.average.cost else old
+
+    # Both are sought beside the usual humps. Those that suit the scan have grown to hide them.
+    best = beside(undone.echoes, np.zeros((0, rows.points), complex))
+    if (transient := likely_transient(best.weighed.usual, rows, scan.step_time)) is not None:
+        best = better(best, beside(best.echoes, transient), _TRANSIENT_PRICE)
+    least = LEAST_ECHO * np.linalg.norm(rows.model) / rows.noise_sd
+    if new := early_echo(best.weighed.usual, rows.points, scan.step_time, least):
+        more = (*best.echoes, new._replace(size=new.size * rows.noise_sd))
+        best = better(best, beside(more, best.transient), _ECHO_PRICE)
+    return best

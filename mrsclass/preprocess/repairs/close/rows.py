@@ -62,9 +62,9 @@ class Rows:
         The smooth faults, a slow recovery, and then each point from `first` on that may be bad.
     """
 
-    def __init__(self, scan: Suspect, dry: Array, undone: Undone, water: Array) -> None:
+    def __init__(self, scan: Suspect, dry: Array, undone: Undone, water: Array, known: int) -> None:
         step_time, count = scan.step_time, len(scan.dictionary.names)
-        self._start, self._step_time = undone.start, step_time
+        self._start, self._step_time, self._known = undone.start, step_time, known
         self.points = points = min(round(SPAN / step_time), len(dry))
         self._leftovers = leftovers = leftovers_of(points, step_time)
         time = scan.time[:points]
@@ -115,8 +115,8 @@ class Rows:
         """The FID without so much of the first of the `faults`."""
         return self.model + self._left - sizes @ self.faults[: len(sizes)]
 
-    def evidence(self, echo: Array, known: int) -> Evidence:
-        """Without this `echo`, in a scan that is known to have so many faults."""
-        prior = hypotheses(self._start, self._step_time, self._bad_sds, known=known)
+    def evidence(self, echo: Array, more: int) -> Evidence:
+        """Without this `echo`, if the scan has so many `more` faults than the `known` ones."""
+        prior = hypotheses(self._start, self._step_time, self._bad_sds, known=self._known + more)
         left = self.seen(self._left - echo[: self.points])
         return Evidence(left, self._seen_faults, prior, self._humps, self._kinds)
