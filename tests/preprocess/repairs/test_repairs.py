@@ -286,6 +286,11 @@ def test_multiplets_at_an_unknown_long_echo_time_are_no_echo():
     assert repairs_text(mc.process(replace(brain, te_ms=None)).quality) == ""
 
 
+def test_a_real_phantoms_multiplet_beside_the_water_is_no_echo(corpus):
+    spectrum = mc.process(mc.read(corpus / "scans/philips-sdat/old-spar-te135/svs_135_WS.SDAT"))
+    assert (spectrum.status, repairs_text(spectrum.quality)) == ("ok", "")
+
+
 def test_a_scan_filled_with_zeros_is_as_sound_as_it_was():
     fids = [scan(tissue, snr=20, seed=2) for tissue in ("GBM", "MEN", "MET", "PA")]
     filled = mc.process([replace(fid, data=np.pad(fid.data, (0, 7168))) for fid in fids])

@@ -16,6 +16,8 @@ from mrsclass.preprocess.repairs.suspect import Suspect
 _WIDTHS, _EARLIEST = (0.4, 0.8, 1.5, 2.4), 2.0
 # The best of all these echoes lowers the cost by about this much by chance.
 _CHANCE = 25.0
+# Their rivals are lines that the dictionary lacks, which have their top at the start.
+_LINE_TIME = 7.0
 # `Echo.rows` describe an echo to this share of its amplitude.
 _MISFIT = 0.02
 
@@ -33,7 +35,7 @@ def early_echo(average: Average, points: int, step_time: float, least: float) ->
     if size * overlaps[best] < _CHANCE or size * np.linalg.norm(seen[best]) < least:
         return None
     at, width, ppm = places[best]
-    return Echo(at, width, ppm, size)
+    return Echo(at, width, ppm, size) if at else None
 
 
 def seen_later(
@@ -66,6 +68,7 @@ def _echoes(points: int, step_time: float) -> tuple[Array, Array]:
             for at in np.arange(max(2.5 * width, _EARLIEST), time[-1] + 0.6 * width, 1.3 * width)
             for ppm in np.arange(0.6, 4.3, 0.2 / width)
         ]
+        + [(0, _LINE_TIME, ppm) for ppm in np.arange(0.6, 4.3, 0.06)]
     )
     echoes = _gaussian(time, *places.T[:, :, None])
     return places, leftovers_of(points, step_time).in_view(echoes).astype(np.float32)
