@@ -32,7 +32,7 @@ _PHASE_ERROR_DEG = 30.0
 _ALL, _DOMINANT, _FEW, _ABSENT = 0.98, 0.55, 0.06, 0.004
 _MIRROR_RATIO = 2.0
 # One shim broadens water and metabolites alike.
-_BROADER, _BROADER_PPM = 1.3, 0.025
+_BROADER, _BROADER_PPM = 1.2, 0.021
 
 
 @step(Stage.ASSESSMENT, combined=True)

@@ -77,7 +77,7 @@ class Phased:
     @cached_property
     def evidence(self) -> Evidence:
         """Of fat and of movement in the scan as it is."""
-        return evidence(self.fid, self.upright())
+        return evidence(self.fid, self.upright(), mended=False)
 
     def upright(self) -> Array:
         """The FID as it is delivered without a repair."""

@@ -27,9 +27,7 @@ _FAT_SDS, _FAT_SHARES = np.array([0.85, 2.8, 10, 0.45, 0.4, 0.15], "f").reshape(
 _ALIKE, _SUSPECT = 0.03, 3.3
 # Fat matters from about this change of the unit vector, which `_SUSPECT` lowers. Macromolecules
 # count as a little lipid, so even in brain it comes to about 0.2.
-_LEAST_CHANGE = 0.28
-# What a perfect fit leaves.
-NOISE_MISFIT = 0.8
+_LEAST_CHANGE = 0.29
 
 
 class Likelihood:
@@ -44,16 +42,16 @@ class Likelihood:
     """
 
     def __init__(self, model: SplitModel, scan: Scan, rivals: Rivals) -> None:
-        self._model, lipids, amounts = model, lipids_of(model), _AMOUNTS * scan.height
-        self._tissue = tissue = TissueGaussian(model, scan, rivals)
+        self.rivals, lipids, amounts = rivals, lipids_of(model), _AMOUNTS * scan.height
+        tissue = TissueGaussian(model, scan, rivals)
         own = tissue.whitened(lipids.own * tissue.shape[:, None, None])
-        self._mixture = mixture = _Mixture(tissue.whitened(tissue.left), own, amounts)
+        mixture = _Mixture(tissue.whitened(tissue.left), own, amounts)
 
         ratios = (amounts / tissue.tallest).clip(1e-3, 1e3)
         in_brain = np.minimum((ratios / _BRAIN_LIPID) ** 4 / 2, _MOST_AGAINST * tissue.brain)
         prior = _STEPS - np.log1p(np.minimum(ratios, _NECROSIS) / _COMMON_LIPID)
         density = tissue.log_scale[:, None, None] + mixture.log_density + lipids.own_prior[:, None]
-        self._sound = sound = density + (prior - in_brain)[:, None]
+        sound = density + (prior - in_brain)[:, None]
         alike = density + (prior + np.log(_ALIKE) - np.log1p((_BRAIN_LIPID / ratios) ** 8))[:, None]
 
         fats = lipids.fats * tissue.turn[:, None]

@@ -43,6 +43,7 @@ class Rivals(NamedTuple):
     """The unknowns and derivatives of each fit.
 
     `prior` is the log prior of its shift and shim, and `singlets` the SNR of creatine and choline.
+    `change_by_split` is how far the copies lie from the one most like them, both of unit length.
     """
 
     amplitudes: Array
@@ -50,6 +51,7 @@ class Rivals(NamedTuple):
     jacobian: Array
     prior: Array
     singlets: Array
+    change_by_split: float
 
 
 def fit_rivals(model: SplitModel, scan: Scan) -> Rivals:
@@ -85,8 +87,16 @@ def fit_rivals(model: SplitModel, scan: Scan) -> Rivals:
     prior = -np.vecdot(stray, stray @ of_values[_JUDGED][:, _JUDGED]) / 2
     members = model.dictionary.among("creatine") | model.dictionary.among("choline")
     singlets = ((amplitudes * members)[:, None] @ fit.jacobian[:, :count].view(np.float32))[:, 0]
-    singlets = singlets @ whiteners[1]
-    return Rivals(amplitudes, values, fit.jacobian, prior, np.linalg.norm(singlets, axis=1))
+    singlets = np.linalg.norm(singlets @ whiteners[1], axis=1)
+    change = _change(model, amplitudes[SPLIT], values[SPLIT, None])
+    return Rivals(amplitudes, values, fit.jacobian, prior, singlets, change)
+
+
+def _change(model: SplitModel, amplitudes: Array, values: Array) -> float:
+    power = np.abs(amplitudes @ model.fids(values)[0]) ** 2 * np.exp(-0.25 * model.time)
+    (beat,) = model.beat(values)
+    length = np.sqrt(power.sum() * (power @ np.abs(beat) ** 2)) + 1e-30
+    return max(2 - 2 * np.abs(np.fft.fft(power * beat, 512)).max() / length, 1e-6) ** 0.5
 
 
 def _prior(model: SplitModel, scan: Scan) -> tuple[Array, Array]:

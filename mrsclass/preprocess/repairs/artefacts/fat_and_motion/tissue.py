@@ -62,7 +62,11 @@ class TissueGaussian:
 
     def __init__(self, model: SplitModel, scan: Scan, rivals: Rivals) -> None:
         time, count, lipids = model.time, len(model.signals), lipids_of(model)
-        (amplitudes, values, rows, _, seen), height, noise = rivals, model.height, scan.noise_height
+        (amplitudes, values, rows, _, seen, _), height, noise = (
+            rivals,
+            model.height,
+            scan.noise_height,
+        )
         singlet = rows[:, model.singlet]
         sharpness = (height(singlet)[:, None] + 1e-30) / model.sizes[model.singlet]
         shim = values * (np.arange(values.shape[1]) < WIDTHS.stop)

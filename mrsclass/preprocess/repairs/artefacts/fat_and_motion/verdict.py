@@ -10,29 +10,18 @@ import numpy as np
 from mrsclass.core import Array, Fid, Reason
 from mrsclass.preprocess.phasing.dictionary import dictionary_of
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import (
-    NOISE_MISFIT,
-    Likelihood,
-)
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import Likelihood
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import Scan
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
-    APART,
-    SplitModel,
-    split_model,
-)
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import (
-    SINGLE,
-    SPLIT,
-    Rivals,
-    fit_rivals,
-)
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import APART, split_model
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import SINGLE, SPLIT, fit_rivals
 
-# The log prior odds of fat, and of a split with the chance gain of its parameters.
-_FAT_ODDS, _SPLIT_ODDS = -0.55, -2.4
-# A good fit has no more misfit than this. Where the best has more, all evidence is weaker.
-_GOOD_FIT = 1.45
-# From this evidence, a good fit is not to be had by any fault that can be repaired.
-_CLEAR = 4.0
+# The log prior odds of fat in a scan that shows a sign as it is, and in one that was mended, whose
+# remains can pass for fat. Then those of a split, with the chance gain of its parameters.
+_FAT_ODDS, _MENDED_FAT_ODDS, _SPLIT_ODDS = 0.7, -0.55, -2.4
+# A perfect fit leaves this misfit, and a good one at most that. Beyond it, all evidence is weaker.
+_NOISE_MISFIT, _GOOD_FIT = 0.8, 1.45
+# This evidence is clear. With that, and under that misfit, no repair would do as well.
+_CLEAR, _DECISIVE, _CLOSE_FIT = 4.0, 9.0, 1.3
 # Fat that is as narrow and as upright as a compound is commoner than its model allows, by this.
 _COMMONER = 15.0
 # A split that changes the unit vector less, at the best phase and shift, is a poor shim.
@@ -47,7 +36,7 @@ class Evidence(NamedTuple):
     Attributes
     ----------
     moved, apart_ppm
-        Whether movement is the likelier, and how far apart the copies lie.
+        Whether movement is likely and the likelier, and how far apart the copies lie.
     misfit
         The chi-squared per value that is left.
     phase_deg, shift_ppm
@@ -67,20 +56,19 @@ class Evidence(NamedTuple):
 
     def doubt(self) -> Reason | None:
         """If there is any."""
-        if self.motion > 0 and (self.moved or self.fat <= 0):
+        if self.moved:
             return Reason("quality.motion", apart_ppm=self.apart_ppm)
         return Reason("quality.outside_fat") if self.fat > 0 else None
 
     @property
     def explains(self) -> bool:
         """Whether the likelier fault accounts for the scan so well that no other need be sought."""
-        return (self.motion if self.moved else self.fat) > _CLEAR and self.misfit < _GOOD_FIT
+        return (self.motion if self.moved else self.fat) > _DECISIVE and self.misfit < _CLOSE_FIT
 
 
-def evidence(fid: Fid, upright: Array) -> Evidence:
+def evidence(fid: Fid, upright: Array, *, mended: bool = True) -> Evidence:
     """Fit the rivals to a FID that is `upright` and without water, and weigh them."""
-    model = split_model(dictionary_of(fid))
-    return _evidences(model, [Scan.of(model, fid, upright)])[0]
+    return _evidences(fid, upright, [None], _MENDED_FAT_ODDS if mended else _FAT_ODDS)[0]
 
 
 def outweighs(fid: Fid, upright: Array, compound: Array, price: float) -> bool:
@@ -88,50 +76,40 @@ def outweighs(fid: Fid, upright: Array, compound: Array, price: float) -> bool:
 
     The `price` is twice the logarithm of the prior odds against the compound.
     """
-    model = split_model(dictionary_of(fid))
-    without, beside = _evidences(model, [Scan.of(model, fid, upright, x) for x in (None, compound)])
+    without, beside = _evidences(fid, upright, [None, compound], _FAT_ODDS)
     price += _COMMONER * (without.fat > 0)
     return without.likeliest > beside.likeliest - price or max(beside.fat, beside.motion) > _CLEAR
 
 
-def _evidences(model: SplitModel, scans: list[Scan]) -> list[Evidence]:
-    rivals = [fit_rivals(model, scan) for scan in scans]
-    found = [Likelihood(model, *pair) for pair in zip(scans, rivals, strict=True)]
+def _evidences(fid: Fid, upright: Array, less: list[Array | None], odds: float) -> list[Evidence]:
+    model = split_model(dictionary_of(fid))
+    scans = [Scan.of(model, fid, upright, signal) for signal in less]
+    found = [Likelihood(model, scan, fit_rivals(model, scan)) for scan in scans]
     temperature = max(min(one.misfit.min() for one in found) / _GOOD_FIT, 1)
-    return [_weighed(model, *pair, temperature) for pair in zip(found, rivals, strict=True)]
+    return [_weighed(one, temperature, odds) for one in found]
 
 
-def _weighed(model: SplitModel, found: Likelihood, rivals: Rivals, temperature: float) -> Evidence:
-    any_fat = np.logaddexp(found.fat, found.harmless)
-    scale = (any_fat + rivals.prior) / temperature - any_fat + _FAT_ODDS
+def _weighed(found: Likelihood, temperature: float, fat_odds: float) -> Evidence:
+    rivals, any_fat = found.rivals, np.logaddexp(found.fat, found.harmless)
+    scale = (any_fat + rivals.prior) / temperature - any_fat + fat_odds
     without = np.logaddexp((found.sound + rivals.prior) / temperature, found.harmless + scale)
-    sound, fat = without[SINGLE].max(), (found.fat + scale)[SINGLE].max()
-    small = 8 * np.log(_LEAST_CHANGE / _change_by_split(model, rivals))
-    split = without[SPLIT] + _SPLIT_ODDS - np.logaddexp(0, small)
-    motion = split - np.logaddexp(sound, split + small)
-    single = found.misfit[SINGLE].min()
-    if single - found.misfit[SPLIT] < _OF_MISFIT * (single - NOISE_MISFIT):
+    with_fat, single = (found.fat + scale)[SINGLE], found.misfit[SINGLE].min()
+    sound, fat, split = without[SINGLE].max(), with_fat.max(), without[SPLIT] + _SPLIT_ODDS
+    small = 8 * np.log(_LEAST_CHANGE / rivals.change_by_split)
+    large = split - np.logaddexp(0, small)
+    motion = large - np.logaddexp(sound, large + small)
+    if single - found.misfit[SPLIT] < _OF_MISFIT * (single - _NOISE_MISFIT):
         motion = -np.inf
-    best = SPLIT if split > fat else int((found.fat + scale)[SINGLE].argmax())
-    explained = (
-        max(found.fat[best] - found.sound[best], 0) * (best != SPLIT) / rivals.jacobian.shape[-1]
-    )
+    moved = motion > 0 and (large > fat or fat <= sound)
+    best = SPLIT if moved else with_fat.argmax()
+    explained = 0 if moved else max(found.fat[best] - found.sound[best], 0)
     return Evidence(
         2 * float(fat - sound),
         2 * float(motion),
-        best == SPLIT,
+        bool(moved),
         abs(float(rivals.values[SPLIT, APART])),
-        float(found.misfit[best] - explained),
+        float(found.misfit[best] - explained / rivals.jacobian.shape[-1]),
         -float(np.rad2deg(rivals.values[best, PHASE])),
         float(rivals.values[best, SHIFT]),
-        2 * float(max(sound, fat, without[SPLIT] + _SPLIT_ODDS)),
+        2 * float(max(sound, fat, split)),
     )
-
-
-def _change_by_split(model: SplitModel, rivals: Rivals) -> float:
-    """How far the copies lie from the one that is most like them, both of unit length."""
-    values = rivals.values[SPLIT, None]
-    single, (beat,) = rivals.amplitudes[SPLIT] @ model.fids(values)[0], model.beat(values)
-    power = np.abs(single) ** 2 * np.exp(-0.25 * model.time)
-    length = np.sqrt(power.sum() * (power @ np.abs(beat) ** 2)) + 1e-30
-    return max(2 - 2 * np.abs(np.fft.fft(power * beat, 512)).max() / length, 1e-6) ** 0.5
