@@ -12,193 +12,139 @@ from numpy.fft import fft, ifft
 
 from mrsclass.core import Array, Fid
 from mrsclass.preprocess.fourier import phasor
+from mrsclass.preprocess.phasing import match
 from mrsclass.preprocess.phasing.band import Band
-from mrsclass.preprocess.phasing.dictionary import (
-    DICTIONARIES_KEPT,
-    VOIGT_SHARE,
-    Dictionary,
-    dictionary_of,
-)
-from mrsclass.preprocess.phasing.match import (
-    SHIFT_SD_PPM,
-    Matched,
-    faded,
-    matches_of,
-    rival_of,
-    scores_of,
-    variance_with,
-)
+from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, Dictionary, dictionary_of
 from mrsclass.preprocess.phasing.multiplets import KINDS, OWN_SHAPE, REACH_PPM, multiplet_model
-from mrsclass.preprocess.phasing.refinement import (
-    Refined,
-    Start,
-    priors_at,
-    problem_of,
-    refined,
-    weights_at,
-)
+from mrsclass.preprocess.phasing.refinement import Refined, Start, problem_of, refined, weights_at
 from mrsclass.preprocess.phasing.search import search
-from mrsclass.preprocess.phasing.tissue import PARAMETERS, PHASE, SHIFT, WIDTHS
+from mrsclass.preprocess.phasing.tissue import PARAMETERS, PHASE, SHIFT
 from mrsclass.signal_model import Estimate, descend
 from mrsclass.signal_model.line_shapes import voigt
 
 # The prior odds against each of `KINDS`, with the chance gain of its place and form, as a cost.
 PRICES = np.array([15.0, 20.0, 32.0, 32.0, 47.0])
-# No tissue is quite the dictionary's, so any further signal gains this much, and twice its due.
-_ANYWAY = 40.0
+# No tissue is quite the dictionary's, so a fit of phasing must gain more than that.
+_GAINS = 2 * PRICES + 40
 # The search must leave at most this share of what the first one left, and of the whole.
 _PROMISING, _MOST_LEFT = 0.7, 0.14
-# A start is fitted unless it leaves this many times as much as the best. A fit leaves a third.
-_HOPELESS, _LEFT_BY_FIT = 4.0, 1 / 3
+# So many starts are fitted, unless they leave this many times as much as the best.
+_STARTS, _HOPELESS = 3, 4.0
 # Peaks that are far off pass for other tissue and a compound. That reading must be this much worse.
 _FAR_PPM, _FAR_LEAVES = np.array([[-0.6], [0.6]]), 1.2
-# The width that a search finds may be that of lipid, so the singlets start from at most this one.
-_WIDEST = (VOIGT_SHARE * 0.06) ** np.array([1, 2])
 
 
 class SecondMatch(NamedTuple):
-    """The match of one scan, whose figures leave out its compound.
+    """The match of one scan. Its fit is of the usual signals; its figures count an abscess too.
 
     Attributes
     ----------
     compound
-        Its FID as it was recorded, while the band lasts.
-    price
-        The prior odds against a compound of its kind and shape, as a cost.
-    ppm, kind
-        Where it is tallest, and which of `KINDS` it is.
+        The FID of all else, as it was recorded, while the band lasts.
+    kind, ppm, price
+        Which of `KINDS` it is, where it is tallest, and the cost of that kind and of its shape.
     """
 
-    matched: Matched
+    matched: match.Matched
     compound: Array
-    price: float
-    ppm: float
     kind: str
+    ppm: float
+    price: float
 
 
-def second_match(fid: Fid, first: Matched, row: int) -> SecondMatch | None:
+def second_match(fid: Fid, first: match.Matched, row: int) -> SecondMatch | None:
     """Of the scan in this `row` of the `first` match; None unless it is worth its price."""
-    dictionary, tissue = dictionary_of(fid, rare=True), dictionary_of(fid, full=True)
+    dictionary, usual = dictionary_of(fid, rare=True), first.dictionary
     band, scale, noise = dictionary.band, first.scales[[row]], first.noise[[row]]
     spectrum, to_beat = band.spectrum(fid.data) / scale, first.fit.residual[row]
     views, near_ppm = _views(ifft(spectrum, norm="ortho"), to_beat, band)
-    candidates = search(views, dictionary)
-    lefts = np.vecdot(views, views).real - candidates.explained.max(axis=1)
-    misfits = variance_with(lefts, noise, band) - noise
-    most = variance_with(_MOST_LEFT + 2 * len(band.time) * noise, noise, band) - noise
-    if misfits.min() > min(_PROMISING * (first.variance[row] - noise), most):
+    found, of_noise = search(views, dictionary), 2 * len(band.time) * noise
+    lefts = np.vecdot(views, views).real - found.explained.max(axis=1)
+    variances, lefts = match.variance_with(lefts, noise, band), (lefts - of_noise).clip(1e-3)
+    if (
+        variances.min() - noise > _PROMISING * (first.variance[row] - noise)
+        or lefts.min() > _MOST_LEFT
+        or _left_far_off(fid.data / scale, dictionary) - of_noise < _FAR_LEAVES * lefts.min()
+    ):
         return None
-    seen = misfits.argsort()[: np.sum(misfits < _HOPELESS * misfits.min())]
-    start = candidates.start(
-        seen, scores_of(candidates, dictionary, noise + misfits).argmax(1)[seen]
-    )
+    seen = lefts.argsort()[: min(np.sum(lefts < _HOPELESS * lefts.min()), _STARTS)]
+    start = found.start(seen, match.scores_of(found, dictionary, variances).argmax(axis=1)[seen])
     # The multiplet's model does not fade towards the water, so nor may the data that it is to fit.
-    data = faded(fft(views[seen], norm="ortho"), start, band) + views[0] - views[seen]
-    fits = _Fits(dictionary, start, noise, noise + _LEFT_BY_FIT * misfits.min())
-
-    # A few steps with every kind of compound choose the start. From there each is fitted alone.
-    model = fits.model
-    costs = fits.descend(data, *fits.begun(data, near_ppm[seen]), steps=3)
-    if (
-        fits.cost_of(to_beat) < costs.min() + 2 * PRICES.min() + _ANYWAY
-        or fits.variance - noise > most / 7
-    ):
-        return None
-    if (
-        _left_far_off(fid.data / scale, dictionary)
-        < _FAR_LEAVES * lefts.min() - (_FAR_LEAVES - 1) * 2 * len(band.time) * noise
-    ):
-        return None
-    best, placed = [costs.argmin()] * len(KINDS), fits.values[None]
-    data = np.vstack([faded(spectrum, start, band)[best[0]], data[best[1:]]])
-    priced = fits.descend(data, *fits.without(best, model.excluded), steps=4) + 2 * PRICES + _ANYWAY
-    if fits.cost_of(to_beat) < priced[kind := int(priced.argmin())]:
+    data = match.faded(fft(views[seen], norm="ortho"), start, band) + views[0] - views[seen]
+    data = np.array([data, match.faded(spectrum, start, band)], np.complex64)
+    guess = noise + (variances.min() - noise) / 3
+    if not (best := _likeliest(data, dictionary, start, near_ppm[seen], to_beat, noise, guess)):
         return None
 
-    fit, sampled = fits.refined(kind), multiplet_model(dictionary, sampled=True)
-    new = ~np.isin(model.names, first.dictionary.names)
-    compound = fit.amplitudes[0] * new @ sampled.fids(fit.values)[0]
+    (fit, kind, rival, variance), model = best, multiplet_model(dictionary, sampled=True)
+    compound = fit.amplitudes[0] * ~np.isin(model.names, usual.names) @ model.fids(fit.values)[0]
     compound = np.pad(compound * scale / np.sqrt(len(band.time)), (0, fid.points - len(compound)))
     price = PRICES[kind] + np.sum((fit.values[0] / model.sd)[OWN_SHAPE] ** 2)
     fit = fit._replace(values=fit.values[:, :PARAMETERS], residual=fit.residual * (band.gain > 0))
-    rival = rival_of(placed[..., PHASE], -placed[..., SHIFT], -costs[None], fit)
-    # In the figures, an abscess counts as tissue.
-    matches = matches_of(_part(fit, model.names, tissue), tissue, noise, rival)
-    fit, data, sds = (
-        _part(fit, model.names, first.dictionary),
-        first.data[[row]],
-        first.noise_sds[[row]],
-    )
-    matched = Matched(matches, first.dictionary, data, fit, scale, noise, fits.variance, sds)
-    left = (fit.whole + fit.residual - fit.parts.sum(axis=1))[0]
-    ppm = _tallest(left, band) + fit.values[0, SHIFT]
-    return SecondMatch(matched, compound, float(price), float(ppm), KINDS[kind])
+    tissue = (fit.parts * ~model.compound[:, None])[:, : len(dictionary.names)]
+    matches = match.matches_of(fit._replace(parts=tissue), dictionary, noise, rival)
+    same, sds = np.equal.outer(usual.names, model.names).astype("f"), first.noise_sds[[row]]
+    fit = fit._replace(amplitudes=fit.amplitudes @ same.T, parts=same @ fit.parts)
+    ppm = _tallest((fit.whole + fit.residual - fit.parts.sum(1))[0], band) + fit.values[0, SHIFT]
+    matched = match.Matched(matches, usual, first.data[[row]], fit, scale, noise, variance, sds)
+    return SecondMatch(matched, compound, KINDS[kind], float(ppm), float(price))
 
 
-def _part(fit: Refined, names: tuple[str, ...], dictionary: Dictionary) -> Refined:
-    """With the amplitudes and parts of another dictionary's signals alone."""
-    same = np.equal.outer(dictionary.names, names).astype(np.float32)
-    return fit._replace(amplitudes=fit.amplitudes @ same.T, parts=same @ fit.parts)
+def _likeliest(
+    data: Array,
+    dictionary: Dictionary,
+    start: Start,
+    near_ppm: Array,
+    to_beat: Array,
+    noise: Array,
+    guess: Array,
+) -> tuple[Refined, int, Array, Array] | None:
+    """The best fit and its kind, the probability of another answer, and the variance.
 
+    A few steps with every kind of compound choose the start. From there each kind is fitted alone.
+    `data`, (2, starts, bins), is for a multiplet and for a drug. `guess` is of the variance.
+    """
+    model, band = multiplet_model(dictionary), dictionary.band
+    count, (weights, blur) = len(model.signals), weights_at(start, dictionary, noise, guess)
+    # Fading wraps the onset of a line near the water round to the end.
+    weights, blur = weights[:1] * (band.gain > 0), blur[:1]
+    passed = noise * guess * np.mean(np.abs(weights * band.gain) ** 2)
 
-class _Fits:
-    """Rival fits of one scan in one likelihood, whose `variance` follows the best of them."""
-
-    def __init__(self, dictionary: Dictionary, start: Start, noise: Array, variance: Array) -> None:
-        self.model, self.variance = multiplet_model(dictionary), variance
-        self._dictionary, self._start, self._guess, self._noise = dictionary, start, variance, noise
-        weights, blur = weights_at(start, dictionary, noise, variance)
-        # Fading wraps the onset of a line near the water round to the end.
-        self._weights, self._blur = weights[:1] * (dictionary.band.gain > 0), blur[:1]
-        self._count = len(self.model.signals)
-
-    def begun(self, data: Array, near_ppm: Array) -> tuple[Array, Array, Array]:
-        """The unknowns at each start, and the means and SDs of their priors."""
-        model, start, count = self.model, self._start, self._count
-        tissue, of_tissue = priors_at(start, self._dictionary, self._guess)
-        shim = tissue[:, -PARAMETERS:][:, WIDTHS][:, :2]
-        shim[:] = np.minimum(shim, _WIDEST)
-        unknowns = model.started(tissue, data.astype(np.complex64), self._weights, near_ppm)
-        sizes = np.linalg.norm(model.signals * self._blur, axis=1).clip(1e-9)
-        sd = np.tile(np.append(3 / sizes, model.sd), (len(data), 1))
-        sd[:, count:][:, :PARAMETERS] = of_tissue[:, -PARAMETERS:]
-        return unknowns, unknowns * (np.arange(sd.shape[1]) >= count), sd
-
-    def without(self, rows: list, excluded: Array) -> tuple[Array, Array, Array]:
-        """The same from where some fits have ended, each without the `excluded` signals."""
-        unknowns, sd = self._found[0].unknowns[rows], self._sd[rows]
-        unknowns[:, : self._count][excluded], sd[:, : self._count][excluded] = 0, 1e-9
-        return unknowns, self._problem.mean[rows], sd
-
-    def descend(self, data: Array, unknowns: Array, mean: Array, sd: Array, *, steps: int) -> Array:
-        """Fit anew, and give the cost of each fit."""
-        weights, band = self._weights.repeat(len(data), 0), self._dictionary.band
-        self._problem, self._sd = problem_of(self.model, data, weights, mean, sd), sd
-        first = Estimate.at(unknowns, self.model, self._problem.data)
-        self._found = descend(self._problem, first, steps=steps, settled=1)
-        unknowns, _, residual = self._found[0]
-        passed = self._noise * self._guess * np.mean(np.abs(weights[0] * band.gain) ** 2)
-        left = self.cost_of(residual).min() * self.variance
-        self.variance = variance_with(left, passed, band) + self._noise - passed
-        self.values, strays = unknowns[:, self._count :], ((unknowns - mean) / sd)[:, self._count :]
-        shifted = (self.values[:, SHIFT] / SHIFT_SD_PPM) ** 2
-        return self.cost_of(residual) + np.vecdot(strays, strays) + shifted
-
-    def cost_of(self, residual: Array) -> Array:
-        """Without any prior."""
-        return np.linalg.norm(residual * self._weights, axis=1) ** 2 * self._guess / self.variance
-
-    def refined(self, row: int) -> Refined:
-        """One of the fits."""
-        (fit, curvature), one = self._found, np.array([row])
-        problem = problem_of(
-            self.model,
-            self._problem.data[one],
-            self._weights,
-            self._problem.mean[one],
-            self._sd[one],
+    def fitted(data: Array, unknowns: Array, steps: int) -> tuple[Estimate, Array, Array, Array]:
+        """With its curvature, what each fit gains over the first match, and the variance."""
+        problem = problem_of(model, data, weights.repeat(len(data), 0), mean, sd)
+        fit, curvature = descend(
+            problem, Estimate.at(unknowns, model, data), steps=steps, settled=1
         )
-        return refined(problem, fit.of(one), curvature[one], self._weights, self._blur)
+        lefts = np.linalg.norm([to_beat, *fit.residual] * weights, axis=1) ** 2 * guess
+        variance = match.variance_with(lefts[1:].min(), passed, band) + noise - passed
+        strays, shifts = ((fit.unknowns - mean) / sd)[:, count:], fit.unknowns[:, count + SHIFT]
+        prior = np.vecdot(strays, strays) + (shifts / match.SHIFT_SD_PPM) ** 2
+        return fit, curvature, (lefts[0] - lefts[1:]) / variance - prior, variance
+
+    unknowns, mean, sd = model.started(start, data[0], weights, near_ppm)
+    tried, _, scores, variance = fitted(data[0], unknowns, 3)
+    most = match.variance_with(_MOST_LEFT / 7 + 2 * len(band.time) * noise, noise, band)
+    if scores.max() < _GAINS.min() or variance > most:
+        return None
+    rows = [scores.argmax()] * len(KINDS)
+    unknowns, mean, sd, data = (
+        tried.unknowns[rows],
+        mean[rows],
+        sd[rows],
+        data[[1, 0, 0, 0, 0], rows],
+    )
+    unknowns[:, :count][model.excluded], sd[:, :count][model.excluded] = 0, 1e-9
+    fits, curvature, gains, variance = fitted(data, unknowns, 4)
+    if (gains - _GAINS)[one := (gains - _GAINS).argmax(keepdims=True)] < 0:
+        return None
+    problem = problem_of(model, data[one], weights, mean[one], sd[one])
+    fit, values = (
+        refined(problem, fits.of(one), curvature[one], weights, blur),
+        tried.unknowns[None, :, count:],
+    )
+    rival = match.rival_of(values[..., PHASE], -values[..., SHIFT], scores[None], fit)
+    return fit, one.item(), rival, variance
 
 
 def _left_far_off(data: Array, dictionary: Dictionary) -> Array:

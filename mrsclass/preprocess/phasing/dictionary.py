@@ -45,8 +45,6 @@ _INVERTED = ("lactate", "alanine", "glutamate")
 # These hardly bear on the phase, but their beats would pass for echoes.
 _ALSO_COUPLED = ("NAA", "inositol")
 _SHORT_TE_MS, _INVERTING_TE_MS = 30.0, 140.0
-# The second match tries them at these echo times too.
-_OTHER_TES_MS = (97.0, 270.0)
 
 _SINGLETS, _CHOLINE_WITH_CREATINE = ("creatine", "choline", "NAA"), 0.4
 # Lines of (ppm, Gaussian width in ppm, area). The bare singlets are there because real pulses
@@ -231,9 +229,6 @@ def _signals(acquisition: Acquisition, time: Array, full: bool, rare: bool) -> d
         ppm, width_ppm, area = np.array(lines).T[:, :, None]
         waves = np.exp(2j * np.pi * ppm_to_hz(ppm, 1.0) * time)
         fids[name] = (area * waves * voigt(time, gaussian=width_ppm)).sum(axis=0)
-    for echo_ms in _OTHER_TES_MS if rare and te_ms is None else ():
-        coupled = mixed({name: _METABOLITES[name] for name in _INVERTED + _ALSO_COUPLED}, echo_ms)
-        fids |= {f"coupled: {name} at {echo_ms}": fid for name, fid in coupled.items()}
     for echo_ms in echo_times_ms(acquisition) if rare else ():
         timing = Timing(sequence, echo_ms, FIRST_ECHO_MS, MIXING_MS)
         fids[f"compound: pus at {echo_ms}"] = mixed({"pus": _PUS}, echo_ms)["pus"]

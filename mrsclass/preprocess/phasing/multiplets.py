@@ -6,14 +6,23 @@ import numpy as np
 from numpy.fft import fft, fftfreq, ifft
 
 from mrsclass.core import Array, ppm_to_hz
-from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, Dictionary, echo_times_ms
+from mrsclass.preprocess.phasing.dictionary import (
+    DICTIONARIES_KEPT,
+    VOIGT_SHARE,
+    WIDTHS_PPM,
+    Dictionary,
+    echo_times_ms,
+)
+from mrsclass.preprocess.phasing.refinement import Start
 from mrsclass.preprocess.phasing.tissue import (
     OFFSETS,
     PARAMETERS,
     PHASE,
     SHIFT,
+    WIDTHS,
     tissue_courses,
     tissue_parameters,
+    width_priors,
 )
 from mrsclass.signal_model import Parameter, Prior, SignalModel, nonnegative
 
@@ -26,6 +35,7 @@ REACH_PPM = 0.11
 
 # A mixture of these two stands in for any coupling between them.
 _COUPLINGS_HZ, _MADE_AT_PPM, _FINER = (6.2, 7.4), 2.2, 4
+_WIDEST = (VOIGT_SHARE * 0.06) ** np.array([1, 2])
 # The SDs of that difference, and of its place. A scanner's own delay turns a line a little.
 _RAD, _WIDTH_HZ, _SQUARED_PPM, _DRUG_PPM, _PLACE_PPM = 0.1, 2.0, 1e-3, 0.01, 0.03
 
@@ -55,6 +65,7 @@ class MultipletModel(SignalModel):
             time, forms = band.time, ifft(band.spectrum(forms))
         signals = np.vstack([dictionary.fids(len(time)) if sampled else dictionary.sharp, forms])
         kinds = np.repeat([1, 2, 3], [1, len(doublets), len(doublets)])
+        self._dictionary = dictionary
         self.names = (*dictionary.names, *(KINDS[kind] for kind in kinds))
         kinds = np.append(np.where(dictionary.among("compound"), 0, -1), kinds)
         self.compound, self._offsets = kinds >= 0, fftfreq(_FINER * len(time), time[1])
@@ -74,11 +85,16 @@ class MultipletModel(SignalModel):
         ]
         super().__init__(signals.astype(np.complex64), tissue_courses(time), parameters)
 
-    def started(self, tissue: Array, data: Array, weights: Array, near_ppm: Array) -> Array:
-        """The `tissue`'s unknowns, with a multiplet near each place, and new amplitudes."""
-        count, known = len(self.signals), tissue.shape[1] - PARAMETERS
-        values, data = np.zeros((len(data), len(self.mean))), data * weights
-        values[:, :PARAMETERS], amplitudes = tissue[:, known:], tissue[:, None, :known]
+    def started(
+        self, start: Start, data: Array, weights: Array, near_ppm: Array
+    ) -> tuple[Array, Array, Array]:
+        """The unknowns at each start, with a multiplet near its place, and their priors."""
+        count, known = len(self.signals), len(self._dictionary.names)
+        amplitudes = (start.amplitudes * self._dictionary.scales[start.width])[:, None]
+        values, sds = width_priors(self, WIDTHS_PPM[start.width])
+        values[:, PHASE], values[:, SHIFT], data = start.phase, -start.shift_ppm, data * weights
+        # The width that a search finds may be that of lipid.
+        values[:, WIDTHS][:, :2] = values[:, WIDTHS][:, :2].clip(0, _WIDEST)
         signals = self.fids(values) * weights
         left = data[:, None] - amplitudes.astype(np.complex64) @ signals[:, :known]
         forms, ppm = signals[:, known:], _MADE_AT_PPM - self._offsets
@@ -92,7 +108,8 @@ class MultipletModel(SignalModel):
         gram = signals.view(np.float32) @ signals.view(np.float32).mT + 1e-3 * np.eye(count)
         found, turns, _ = nonnegative(gram, signals.conj() @ data[..., None], values[:, :1] ** 0)
         values[:, PHASE] += np.angle(turns[:, 0])
-        return np.hstack([(found / sizes)[..., 0], values])
+        found, loose = (found / sizes)[..., 0], 3 * np.abs(weights).max() / sizes[..., 0]
+        return np.hstack([found, values]), np.hstack([0 * found, values]), np.hstack([loose, sds])
 
 
 multiplet_model = lru_cache(maxsize=DICTIONARIES_KEPT)(MultipletModel)

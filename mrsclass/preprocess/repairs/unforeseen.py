@@ -33,7 +33,7 @@ _ECHO_WIDTH = _ECHO_AT * np.tile([0.12, 0.25, 0.4], 12)[:, None]
 _FAT_WIDTH_PPM, _FAT_OFF_PPM = np.reshape(
     np.meshgrid([0.06, 0.1, 0.16], [-0.04, 0, 0.04]), (2, -1, 1)
 )
-FAT_PPM = (0.95, 1.65)
+FAT_PPM = (0.9, 1.75)
 # The prior odds against each as a cost, on the scale of a compound's price.
 _ECHO_PRICE, _FAT_PRICE = 8.0, 20.0
 

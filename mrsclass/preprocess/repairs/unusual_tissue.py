@@ -11,11 +11,13 @@ from numpy.fft import fft
 from mrsclass.core import Reason
 from mrsclass.preprocess.findings import WithWater
 from mrsclass.preprocess.phasing.compounds import SecondMatch, second_match
+from mrsclass.preprocess.phasing.match import match
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import outweighs
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.diagnosis import Phased
 from mrsclass.preprocess.repairs.outcome import Examination
-from mrsclass.preprocess.repairs.symptoms import GRAVE, symptoms
+from mrsclass.preprocess.repairs.symptoms import GRAVE, symptoms, worst_symptoms
 from mrsclass.preprocess.repairs.unforeseen import FAT_PPM, is_imitated
 from mrsclass.preprocess.repairs.vector import SMOOTH_TIME, distance
 from mrsclass.preprocess.steps.adjustment import turned
@@ -28,15 +30,37 @@ _GOOD_FIT = 0.07, 0.015
 # Brain with fat left on it would pass for a tumour, so beside this share of NAA a line among the
 # lipids must be sharper than any fat: it keeps this share of its energy beyond this time in 1/ppm.
 _NAA_OF_BRAIN, _SHARP, _LATE = 0.1, 0.1, 5.0
+_OTHER_TES_MS = (97.0, 270.0)
 # The first match stands if the second would move the unit vector by less than this.
 _LEAST_CHANGE = 0.15
 
 
 def unusual_tissue(scan: Phased) -> Examination | None:
-    """The outcome by the second match, unless a fault is likelier or is there as well."""
-    if not _leaves_a_line(scan) or not (second := second_match(scan.fid, scan.matched, scan.row)):
+    """The outcome by another match, unless a fault is likelier or is there as well."""
+    found = _leaves_a_line(scan) and (_at_another_echo_time(scan) or _with_compound(scan))
+    if not found:
         return None
-    first, (found,) = scan.match, second.matched.matches
+    first, upright = scan.match, turned(scan.fid, found.match.phase_deg, found.match.shift_ppm)
+    if distance(upright, scan.upright(), scan.matched.dictionary.step_time) > _LEAST_CHANGE:
+        return found
+    as_it_was = replace(found.match, phase_deg=first.phase_deg, shift_ppm=first.shift_ppm)
+    return replace(found, match=as_it_was)
+
+
+def _at_another_echo_time(scan: Phased) -> Examination | None:
+    """Where the echo time is unknown, multiplets may beat as they do at neither usual one."""
+    for te_ms in _OTHER_TES_MS if scan.fid.te_ms is None else ():
+        matched = match(fids := [replace(scan.fid, te_ms=te_ms)])
+        better = matched.variance[0] < scan.matched.variance[scan.row]
+        if better and worst_symptoms(matched, fids)[0] < GRAVE and not screen(matched)[0]:
+            return Examination(matched.matches[0])
+    return None
+
+
+def _with_compound(scan: Phased) -> Examination | None:
+    if not (second := second_match(scan.fid, scan.matched, scan.row)):
+        return None
+    (found,) = second.matched.matches
     poor = found.unexplained > np.interp(found.unforeseen, (0, 1), _GOOD_FIT)
     # With no tissue beside it, a compound could lie anywhere.
     if poor or found.unforeseen == 1 or _has_symptoms(scan, second):
@@ -49,11 +73,7 @@ def unusual_tissue(scan: Phased) -> Examination | None:
         turned(fid, found.phase_deg, found.shift_ppm)
         for fid in (scan.fid, replace(scan.fid, data=second.compound))
     )
-    if outweighs(scan.fid, upright, compound, second.price):
-        return None
-    if distance(upright, scan.upright(), scan.matched.dictionary.step_time) < _LEAST_CHANGE:
-        found = replace(found, phase_deg=first.phase_deg, shift_ppm=first.shift_ppm)
-    return Examination(found)
+    return None if outweighs(scan.fid, upright, compound, second.price) else Examination(found)
 
 
 def _leaves_a_line(scan: Phased) -> bool:
