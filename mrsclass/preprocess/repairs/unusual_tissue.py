@@ -26,7 +26,7 @@ from mrsclass.signal_model.line_shapes import voigt
 # A compound leaves a line of this share of the energy, and this multiple of the noise's variance.
 _LEAST, _VISIBLE = 0.002, 20.0
 # The share of its energy that a good fit leaves at most: of tissue, and of a compound.
-_GOOD_FIT = 0.07, 0.015
+_GOOD_FIT = 0.07, 0.03
 # Brain with fat left on it would pass for a tumour, so beside this share of NAA a line among the
 # lipids must be sharper than any fat: it keeps this share of its energy beyond this time in 1/ppm.
 _NAA_OF_BRAIN, _SHARP, _LATE = 0.1, 0.1, 5.0
