@@ -7,7 +7,7 @@ import pytest
 import mrsclass as mc
 from benchmarks import sound_scans
 from mrsclass.preprocess import adjust, repairs_text
-from mrsclass.simulation import Distortions, draw_profile, make_scan
+from mrsclass.simulation import Acquisition, Distortions, draw_profile, make_scan
 
 
 def tissue(name):
@@ -58,3 +58,37 @@ def test_an_upright_echo_is_not_the_swell_of_a_triplet(make, ppm):
 def test_a_singlet_without_tissue_is_never_ok(make, ppm, te_ms):
     fids = [make.lines({ppm: 9, 4.7: 20}, snr=snr, te_ms=te_ms) for snr in (70, 200, 500)]
     assert {spectrum.status for spectrum in mc.process(fids)} == {"review"}
+
+
+@pytest.mark.parametrize("ppm", [1.1, 1.2, 1.5])
+def test_a_line_among_the_lipids_of_brain_is_kept_only_if_it_is_sharp(make, ppm):
+    acquisition, distortions = Acquisition(frequency_mhz=127.7, width_hz=2000), Distortions(snr=80)
+    brain = make_scan(draw_profile("normal", seed=2), acquisition, distortions, water=False, seed=2)
+    line = np.exp(2j * np.pi * (4.7 - ppm) * 127.7 * brain.time_s)
+    lines = [line * np.exp(-np.pi * hz * brain.time_s) for hz in (5, 15)]
+    sharp, broad = mc.process([added(brain, one, 1.5) for one in lines])
+    assert (sharp.status, repairs_text(sharp.quality)) == ("ok", "")
+    assert make.peak_ppm(sharp) == pytest.approx(ppm, abs=0.02)
+    assert broad.status == "review" or "repaired_fat" in broad.quality
+
+
+def test_a_tall_singlet_beside_choline_is_no_eddy_current(make):
+    spectrum = mc.process(added(tissue("MB"), make.lines({3.28: 1}).data, 3))
+    assert (spectrum.status, repairs_text(spectrum.quality)) == ("ok", "")
+    assert make.peak_ppm(spectrum) == pytest.approx(3.28, abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["a singlet", "a multiplet"])
+def test_a_compound_anywhere_is_kept(name):
+    make = partial(sound_scans.with_compound, hosts=[tissue("normal"), tissue("GBM")], name=name)
+    ok, errors, changes = sound_scans.outcomes([*sound_scans.cases(make, 20, seed=4)])
+    assert (ok & (errors < 0.2) & (changes == 0)).sum() >= 17
+    assert not (ok & (errors > 0.3)).any()
+
+
+@pytest.mark.parametrize("te_ms", [97, 270])
+def test_lactate_at_an_unusual_unknown_echo_time_is_no_echo(te_ms):
+    amounts = {**draw_profile("LGG", te_ms=te_ms, seed=2), "Lac": 12}
+    acquisition = Acquisition(frequency_mhz=123.2, width_hz=2000, te_ms=te_ms)
+    fid = make_scan(amounts, acquisition, Distortions(snr=80), water=False, seed=2)
+    assert repairs_text(mc.process(replace(fid, te_ms=None)).quality) == ""
