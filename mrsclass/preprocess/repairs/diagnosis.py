@@ -171,7 +171,10 @@ def _decided(
     sizes, plain = dict(mending.sizes), scan.match
     if abs(shift_ppm) > SHIFTS_PPM[-1] - _SAME_PPM / 2:
         sizes["shift_ppm"] = shift_ppm
-    matters = any(abs(sizes.get(name, 0)) > least for name, least in _MATTERS_FROM.items())
+    matters = sum(abs(sizes.get(name, 0)) > least for name, least in _MATTERS_FROM.items())
+    # With three faults to choose, almost anything can be read as tissue.
+    if matters + ("start_deg_per_ppm" in sizes) > 2:
+        return Examination(plain, disputed=True), None
     if not matters and distance(data, as_it_is, step_time) < LEAST_CHANGE:
         if mending.line.any() or again.dictionary is not scan.matched.dictionary:
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)
