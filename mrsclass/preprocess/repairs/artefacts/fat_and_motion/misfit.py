@@ -11,7 +11,7 @@ from mrsclass.preprocess.fourier import phasor
 from mrsclass.preprocess.noise import early_noise_sds
 from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT, fade
 from mrsclass.preprocess.regions import ramp
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import USUAL_WIDTH_PPM, SplitModel
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import SplitModel
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.water import Water
 from mrsclass.signal_model import inverse_root
 
@@ -34,6 +34,8 @@ class Scan(NamedTuple):
 
     Attributes
     ----------
+    data, whole : (points,)
+        Without the signal that is to be left out, and with it.
     covariance : (2 × points, 2 × points)
         Of its noise and misfit, as pairs of reals.
     height, clear_height, noise_height
@@ -60,22 +62,18 @@ class Scan(NamedTuple):
         noise = band.noise_variance(early_noise_sds(fid.data, band.step_time) / scale, fid.points)
         parts = ifft(spectrum * tables.parts, norm="ortho")[:, : len(model.time)]
         data, methylene, stretches = parts[0], parts[2], parts[3:]
-        height, beside_lipid = model.height(parts[:2]).tolist()
-        clear = float(np.abs(data @ tables.clear).max()) + 1e-6
+        if less is not None:
+            data = (
+                data - ifft(band.spectrum(less / scale) * tables.edges, norm="ortho")[: len(data)]
+            )
+        height, beside_lipid = model.height(np.array([data, parts[1]])).tolist()
+        clear, all_clear = (np.abs([data, parts[0]] @ tables.clear).max(axis=1) + 1e-6).tolist()
 
         # NAA counts as the tallest metabolite only as far as the others bear it out.
-        half = min(beside_lipid, 3 * clear) ** 2 * tables.baseline
+        half = min(beside_lipid, 3 * all_clear) ** 2 * tables.baseline
         half += stretches.conj().T @ stretches * tables.nearness
         half += np.outer(methylene.conj(), methylene) * tables.lesser
         np.einsum("ii->i", half)[:] += noise * model.gain.clip(0.1) ** 2 + tables.floor
-        if less is not None:
-            data = (
-                data - ifft(band.spectrum(less) * tables.edges, norm="ortho")[: len(data)] / scale
-            )
-            height, clear = (
-                float(model.height(data)),
-                float(np.abs(data @ tables.clear).max()) + 1e-6,
-            )
         return cls(
             data.astype(np.complex64),
             parts[0].astype(np.complex64),
@@ -110,7 +108,7 @@ def _tables(model: SplitModel) -> _Tables:
     time, ppm, lag = model.time, model.dictionary.band.ppm, model.time[:, None] - model.time
     away = ((ppm - np.arange(0.1, 4.5, _STRETCH_PPM)[:, None]) / _STRETCH_PPM).clip(-1, 1)
     regions = [np.ones(len(ppm)), ppm > 1.85, ramp(ppm, 0.95, 1.15) * ramp(ppm, 1.75, 1.55)]
-    late, usual = np.hanning(len(time) + 1)[:-1], model.decay(USUAL_WIDTH_PPM)
+    late, usual = np.hanning(len(time) + 1)[:-1], model.decay(model.width_ppm)
     lesser = sum(sd**2 * phasor(2 * np.pi * (at - 1.3) * lag) for at, sd in _LESSER.items())
     sds = np.interp(np.linspace(ppm[0], ppm[-1], len(time)), [*_BASELINE], [*_BASELINE.values()])
     humps = ifft(np.diag(sds)) * np.exp(-time / _BASELINE_TIME)

@@ -14,9 +14,9 @@ from mrsclass.signal_model.line_shapes import voigt
 
 # Of two copies, the second one's share and how far it lies from the first; the share of a third,
 # from the way between them; and how far the second is turned.
-SHARE, APART, BETWEEN, TURN = range(PARAMETERS, PARAMETERS + 4)
+COPIES, APART = slice(PARAMETERS, PARAMETERS + 4), PARAMETERS + 1
 _SPLIT = Prior(0.5, 0.2, 0, 1), Prior(0, 0.2, -0.4, 0.4), Prior(0, 0.2, 0, 0.45), Prior(0, 0.5)
-USUAL_WIDTH_PPM, _LAST_TIME = 0.06, 10.0
+_LAST_TIME = 10.0
 
 
 class SplitModel(SignalModel):
@@ -34,6 +34,8 @@ class SplitModel(SignalModel):
         The index of one that is a bare line.
     """
 
+    width_ppm = 0.06  # That of a usual shim.
+
     def __init__(self, dictionary: Dictionary) -> None:
         self.dictionary, band, among = dictionary, dictionary.band, dictionary.among
         self.time = time = band.time[band.time < _LAST_TIME]
@@ -50,9 +52,8 @@ class SplitModel(SignalModel):
     def line(self, ppm: float) -> Array:
         """A line of no width, as the band passes it."""
         band = self.dictionary.band
-        wave = phasor(
-            2 * np.pi * ppm_to_hz(ppm, 1.0) * band.step_time * np.arange(len(band.window))
-        )
+        time = band.step_time * np.arange(len(band.window))
+        wave = phasor(2 * np.pi * ppm_to_hz(ppm, 1.0) * time)
         return ifft(band.spectrum(wave) * fade(band.ppm))[: len(self.time)]
 
     def decay(self, width_ppm: float, lorentzian: float = 0.7) -> Array:
@@ -66,7 +67,7 @@ class SplitModel(SignalModel):
 
     def size(self, fids: Array) -> Array:
         """The height of each of these FIDs, (..., points), at a usual shim."""
-        return self.height(fids * self.decay(USUAL_WIDTH_PPM)) + 1e-30
+        return self.height(fids * self.decay(self.width_ppm)) + 1e-30
 
     def unit(self, fids: Array) -> Array:
         """The same FIDs at a `size` of 1."""
@@ -86,12 +87,12 @@ class SplitModel(SignalModel):
         beats = self._beats(values)
         by_copies = -1j * rows[:, count + PHASE, None] * beats[:, 1:]
         rows *= beats[:, :1]
-        rows[:, count + SHARE :] = by_copies
+        rows[:, count + COPIES.start :] = by_copies
         return rows
 
     def _beats(self, values: Array) -> Array:
         """The beat, then its derivatives by the parameters of the copies."""
-        share, apart, between, turn = values[:, SHARE:].T[:, :, None]
+        share, apart, between, turn = values[:, COPIES].T[:, :, None]
         angle = (apart * (rate := 2 * np.pi * self.time) + turn) / 2
         cosine, sine, lean, outer = np.cos(angle), np.sin(angle), 2j * share - 1j, 1 - between
         pair, turned = cosine + lean * sine, (lean * cosine - sine) * (outer / 2)

@@ -10,23 +10,16 @@ from mrsclass.preprocess.phasing.dictionary import DICTIONARIES_KEPT
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, WIDTHS, width_priors
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.lipids import lipids_of
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import Scan
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
-    APART,
-    BETWEEN,
-    SHARE,
-    USUAL_WIDTH_PPM,
-    SplitModel,
-)
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import APART, COPIES, SplitModel
 from mrsclass.signal_model import Problem, descend, nonnegative
 
 SINGLE, SPLIT = slice(0, 2), 2
 _SHIFTS_PPM = np.linspace(-0.3, 0.3, 25)
-_IN_PLACE = len(_SHIFTS_PPM) // 2
-# The copies that are looked for: the second one's share, its distance, and the share between them.
+# The copies that are looked for: none, then pairs, then those with a third between.
 _COPIES = np.array(
-    [(0.5, 0, 0)]
-    + [(0.35, side * ppm, 0) for ppm in (0.08, 0.12, 0.16, 0.2, 0.25, 0.3) for side in (-1, 1)]
-    + [(0.5, ppm, 0.33) for ppm in (0.16, 0.22, 0.28)]
+    [(0.5, 0, 0, 0)]
+    + [(0.35, side * ppm, 0, 0) for ppm in (0.08, 0.12, 0.16, 0.2, 0.25, 0.3) for side in (-1, 1)]
+    + [(0.5, ppm, 0.33, 0) for ppm in (0.16, 0.22, 0.28)]
 )
 # The signals by which a scan is placed. The first few lie clear of fat.
 _CLEAR = ("choline", "creatine", "NAA", "inositol", "glutamate")
@@ -101,7 +94,7 @@ def _change(model: SplitModel, amplitudes: Array, values: Array) -> float:
 
 def _prior(model: SplitModel, scan: Scan) -> tuple[Array, Array]:
     """The mean and precision of the parameters. The water shows how wide a singlet should be."""
-    (mean,), (sd,) = width_priors(model, np.array([USUAL_WIDTH_PPM]))
+    (mean,), (sd,) = width_priors(model, np.array([model.width_ppm]))
     sd[[SHIFT, SKEW]] = 0.15, 0.25
     mean[WIDTHS][2:4], sd[WIDTHS][:4] = (0.06, 0.004), (0.045, 0.002, 0.05, 0.008)
     precision = np.diag(sd**-2)
@@ -120,23 +113,20 @@ def _starts(
     """
     main, waves, late, beats = _tables(model)
     signals = model.fids(usual[None])[0, main]
-    copies = _Mixtures(signals * beats[:, None], data * late * waves.conj())
+    sizes, phases, explained = _mixtures(signals * beats[:, None], data * late * waves.conj())
+    split, shift = divmod(int(explained[1:].argmax()) + len(waves), len(waves))
     moved = (signals[: len(_CLEAR)] * waves[:, None]).view(np.float32) @ beside_fat
-    lean = (data[None].view(np.float32) @ beside_fat).view(np.complex64)
-    clear = _Mixtures(moved.view(np.complex64), lean, of_amplitudes[main[: len(_CLEAR)]])
+    lean, clear = data[None].view(np.float32) @ beside_fat, main[: len(_CLEAR)]
+    found = _mixtures(moved.view(np.complex64), lean.view(np.complex64), of_amplitudes[clear])
+    clear_sizes, clear_phases, explained = (part[..., 0] for part in found)
+    placed = (explained / (explained.max() + 1e-30) - 0.5 * _SHIFTS_PPM**2).argmax()
 
-    explained = clear.explained[:, 0] / (clear.explained.max() + 1e-30)
-    placed = (explained - 0.5 * _SHIFTS_PPM**2).argmax()
-    split, shift = divmod(int(copies.explained[1:].argmax()) + len(waves), len(waves))
     amplitudes, values = np.zeros((4, len(model.signals))), np.tile(usual, (4, 1))
-    amplitudes[0, main] = amplitudes[3, main] = copies.at(0, _IN_PLACE)[0]
-    amplitudes[1, main[: len(_CLEAR)]], values[1, PHASE] = clear.at(placed, 0)
-    amplitudes[2, main], values[2, PHASE] = copies.at(split, shift)
-    values[1:3, SHIFT], values[2, SHARE : BETWEEN + 1] = (
-        _SHIFTS_PPM[[placed, shift]],
-        _COPIES[split],
-    )
-    values[3, APART] = 0.1
+    amplitudes[0, main] = amplitudes[3, main] = sizes[0, :, len(waves) // 2]
+    amplitudes[1, clear], values[1, PHASE] = clear_sizes[placed], clear_phases[placed]
+    amplitudes[2, main], values[2, PHASE] = sizes[split, :, shift], phases[split, shift]
+    values[1:3, SHIFT] = _SHIFTS_PPM[[placed, shift]]
+    values[2, COPIES], values[3, APART] = _COPIES[split], 0.1
     return np.hstack([amplitudes, values])
 
 
@@ -144,25 +134,18 @@ def _starts(
 def _tables(model: SplitModel) -> tuple[Array, Array, Array, Array]:
     """The places of `_MAIN`, each shift, weights that pass over the humps, and each beat."""
     late, values = -np.expm1(-((model.time / 3) ** 2)), np.tile(model.mean, (len(_COPIES), 1))
-    values[:, SHARE : BETWEEN + 1] = _COPIES
+    values[:, COPIES] = _COPIES
     main, beats = np.array([*map(model.dictionary.names.index, _MAIN)]), model.beat(values) * late
     return main, model.waves(_SHIFTS_PPM), late.astype(np.float32), beats.astype(np.complex64)
 
 
-class _Mixtures:
-    """The best mixture of each set of signals for each FID, and its energy, (sets, FIDs)."""
-
-    def __init__(self, signals: Array, fids: Array, prior: Array | float = 0.0) -> None:
-        flat = signals.view(np.float32)
-        gram = flat @ flat.mT
-        np.einsum("sii->si", gram)[:] += prior
-        self._sizes = sizes = np.sqrt(np.einsum("sii->si", gram))[:, :, None] + np.float32(1e-15)
-        overlaps = signals.conj() @ fids.T / sizes
-        turns = (overlaps * np.abs(overlaps) ** 2).sum(axis=1) + 1e-20
-        gram = gram / sizes / sizes.mT + 2e-3 * np.eye(gram.shape[1])
-        self._amplitudes, self._turns, self.explained = nonnegative(gram, overlaps, turns, rounds=3)
-
-    def at(self, row: int | np.intp, fid: int) -> tuple[Array, float]:
-        """Its amplitudes and phase."""
-        amplitudes = self._amplitudes[row, :, fid] / self._sizes[row, :, 0]
-        return amplitudes, float(np.angle(self._turns[row, fid]))
+def _mixtures(signals: Array, fids: Array, prior: Array | float = 0.0) -> tuple[Array, ...]:
+    """The amplitudes, phase and energy of each set's best mixture for each FID, (sets, …, FIDs)."""
+    gram = signals.view(np.float32) @ signals.view(np.float32).mT
+    np.einsum("sii->si", gram)[:] += prior
+    sizes = np.sqrt(np.einsum("sii->si", gram))[:, :, None] + np.float32(1e-15)
+    overlaps = signals.conj() @ fids.T / sizes
+    turns = (overlaps * np.abs(overlaps) ** 2).sum(axis=1) + 1e-20
+    gram = gram / sizes / sizes.mT + 2e-3 * np.eye(gram.shape[1])
+    amplitudes, turns, explained = nonnegative(gram, overlaps, turns, rounds=3)
+    return amplitudes / sizes, np.angle(turns), explained

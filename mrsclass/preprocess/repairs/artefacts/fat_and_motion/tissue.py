@@ -8,18 +8,12 @@ from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, WIDTHS
 from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.lipids import lipids_of
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import Scan
-from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import (
-    APART,
-    BETWEEN,
-    SHARE,
-    TURN,
-    SplitModel,
-)
+from mrsclass.preprocess.repairs.artefacts.fat_and_motion.model import COPIES, SplitModel
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import SINGLE, Rivals
 
 # The SD of a metabolite has these shares of the tallest one, and of its own fitted height.
 _OF_TALLEST, _OF_FITTED = 0.065, 0.35
-_SHAPE_SDS = {PHASE: 1.0, SHIFT: 0.05, SKEW: 0.25, SHARE: 0.2, APART: 0.05, BETWEEN: 0.1, TURN: 0.5}
+_SHAPE, _SHAPE_SDS = np.r_[PHASE, SHIFT, SKEW, COPIES], [1.0, 0.05, 0.25, 0.2, 0.05, 0.1, 0.5]
 # Over noise and misfit, singlets come into view between these, and their ratios between those.
 # Over the noise alone, they need this height.
 _VISIBLE, _MEASURABLE, _OVER_NOISE = (1.8, 3.0), (3.5, 8.0), 9.0
@@ -29,8 +23,7 @@ _LEAST_CREATINE = 1.7e-4
 _ON_NAA = 0.05
 # Creatine over choline, NAA over creatine and NAA over choline, in area, between the two tissues.
 _TUMOUR, _BRAIN = np.array([[0.72, 0.45, 1.0], [1.15, 1.0, 1.6]])[:, :, None]
-# Creatine fades against choline with this T2. An unknown echo time counts as one between the two
-# that are usual.
+# Creatine fades against choline with this T2. An unknown echo time counts as a middling one.
 _RELATIVE_T2_MS, _MIDDLE_TE_MS = 430.0, 80.0
 # A lesion whose singlets can be seen has less lipid than this, over its tallest metabolite.
 _MOST_LIPID = 35.0, 75.0
@@ -62,11 +55,8 @@ class TissueGaussian:
 
     def __init__(self, model: SplitModel, scan: Scan, rivals: Rivals) -> None:
         time, count, lipids = model.time, len(model.signals), lipids_of(model)
-        (amplitudes, values, rows, _, seen, _), height, noise = (
-            rivals,
-            model.height,
-            scan.noise_height,
-        )
+        amplitudes, values, rows = rivals.amplitudes, rivals.values, rivals.jacobian
+        height, noise, seen = model.height, scan.noise_height, rivals.singlets
         singlet = rows[:, model.singlet]
         sharpness = (height(singlet)[:, None] + 1e-30) / model.sizes[model.singlet]
         shim = values * (np.arange(values.shape[1]) < WIDTHS.stop)
@@ -81,8 +71,8 @@ class TissueGaussian:
         beside = scan.height / 2 * model.dictionary.among("lactate")
         sds = _OF_TALLEST * np.hypot(self.tallest, beside) / sharpness / model.sizes
         sds = np.hypot(sds, _OF_FITTED * amplitudes)[:, model.sharp]
-        sds = np.hstack([sds, np.tile([*_SHAPE_SDS.values()], (len(sds), 1))]).astype(np.float32)
-        varied = np.append(np.flatnonzero(model.sharp), count + np.array([*_SHAPE_SDS]))
+        sds = np.hstack([sds, np.tile(_SHAPE_SDS, (len(sds), 1))]).astype(np.float32)
+        varied = np.append(np.flatnonzero(model.sharp), count + _SHAPE)
         broad = lipids.macromolecules * (self.shape * self.tallest)[:, None]
         antiphase = lipids.antiphase * self.shape * height(doublets)[:, None]
         # The last three are the widths of metabolites, and the place and phase of the doublets.
