@@ -18,6 +18,8 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import SINGLE, 
 # The log prior odds of fat in a scan that shows a sign as it is, and in one that was mended, whose
 # remains can pass for fat. Then those of a split, with the chance gain of its parameters.
 _FAT_ODDS, _MENDED_FAT_ODDS, _SPLIT_ODDS = 0.7, -0.55, -2.4
+# Below these SNRs of the singlets nothing shows lipid's phase, and necrosis is the commoner cause.
+_SINGLETS_SEEN, _ALONE_ODDS = (2.5, 5.0), -1.3
 # A perfect fit leaves this misfit, and a good one at most that. Beyond it, all evidence is weaker.
 _NOISE_MISFIT, _GOOD_FIT = 0.8, 1.45
 # This evidence is clear. With that, and under that misfit, no repair would do as well.
@@ -91,6 +93,7 @@ def _evidences(fid: Fid, upright: Array, less: list[Array | None], odds: float) 
 
 def _weighed(found: Likelihood, temperature: float, fat_odds: float) -> Evidence:
     rivals, any_fat = found.rivals, np.logaddexp(found.fat, found.harmless)
+    fat_odds = np.interp(rivals.singlets[SINGLE].max(), _SINGLETS_SEEN, (_ALONE_ODDS, fat_odds))
     scale = (any_fat + rivals.prior) / temperature - any_fat + fat_odds
     without = np.logaddexp((found.sound + rivals.prior) / temperature, found.harmless + scale)
     with_fat, single = (found.fat + scale)[SINGLE], found.misfit[SINGLE].min()
