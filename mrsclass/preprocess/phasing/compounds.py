@@ -26,8 +26,9 @@ from mrsclass.signal_model.line_shapes import voigt
 PRICES = np.array([15.0, 20.0, 32.0, 32.0, 47.0])
 # No tissue is quite the dictionary's, so a fit of phasing must gain more than that.
 _GAINS = 2 * PRICES + 40
-# The search must leave at most this share of what the first one left, and of the whole.
-_PROMISING, _MOST_LEFT = 0.7, 0.14
+# The search must leave at most this share of what the first one left, and of the whole; the first
+# steps of the fit leave less.
+_PROMISING, _MOST_LEFT, _LEFT_BY_FIT = 0.7, 0.14, 0.02
 # So many starts are fitted, unless they leave this many times as much as the best.
 _STARTS, _HOPELESS = 3, 4.0
 # Peaks that are far off pass for other tissue and a compound. That reading must be this much worse.
@@ -124,7 +125,7 @@ def _likeliest(
 
     unknowns, mean, sd = model.started(start, data[0], weights, near_ppm)
     tried, _, scores, variance = fitted(data[0], unknowns, 3)
-    most = match.variance_with(_MOST_LEFT / 7 + 2 * len(band.time) * noise, noise, band)
+    most = match.variance_with(_LEFT_BY_FIT + 2 * len(band.time) * noise, noise, band)
     if scores.max() < _GAINS.min() or variance > most:
         return None
     rows = [scores.argmax()] * len(KINDS)
