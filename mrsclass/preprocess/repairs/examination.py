@@ -24,7 +24,7 @@ from mrsclass.preprocess.repairs.diagnosis import (
 from mrsclass.preprocess.repairs.double_correction import corrected_twice, uncorrected
 from mrsclass.preprocess.repairs.outcome import Examination, Repair
 from mrsclass.preprocess.repairs.symptoms import GRAVE, LEAST_NOISE_SD, worst_symptoms
-from mrsclass.preprocess.repairs.unusual_tissue import unusual_tissue
+from mrsclass.preprocess.repairs.unusual_tissue import line_left, unusual_tissue
 from mrsclass.preprocess.repairs.vector import distance
 
 # A lone line could be any singlet, so the water or the transmitter must confirm its shift.
@@ -35,7 +35,9 @@ _MOSTLY_ONE, _BESIDE_NAA = 0.6, 0.1
 # Beside a FID this much larger than its band of metabolites, that band is rounding error.
 _LARGEST = 1e4
 # A scan that leaves this much unexplained, or is moved this far, may be of unusual tissue.
-_ODD_FROM, _DRAWN_PPM = 0.04, 0.15
+_ODD_FROM, _DRAWN_PPM = 0.04, 0.2
+# The share of the energy that a compound leaves as a line. Many sound scans leave a faint one.
+_FAINT_LINE, _PLAIN_LINE = 0.002, 0.004
 # From this share of the fitted energy among the lipids, brain plainly has fat on it.
 _PLAIN_FAT, _FAT = 0.2, Reason("quality.outside_fat")
 # Undoing a correction of eddy currents is considered from this misfit.
@@ -65,11 +67,22 @@ def _of_rows(fids: Sequence[Fid], matched: Matched, rows: Sequence[int]) -> dict
 
 
 def _examined(scan: Phased, symptom: float, foreign: bool, *, lean: bool = False) -> Examination:
-    """Fat over normal brain is removed if it can be, unless that has left the scan `lean`."""
-    odd = scan.match.unexplained > _ODD_FROM or abs(scan.match.shift_ppm) > _DRAWN_PPM
-    if (odd or symptom > 1 or foreign) and (second := unusual_tissue(scan)):
+    """A plain sign of a compound is followed up first, and a faint one if a fault is found."""
+    drawn = abs(scan.match.shift_ppm) > _DRAWN_PPM
+    odd = drawn or symptom > 1 or foreign or scan.match.unexplained > _ODD_FROM
+    line = line_left(scan) if odd else 0.0
+    early = line > (_FAINT_LINE if drawn else _PLAIN_LINE)
+    if early and (second := unusual_tissue(scan)):
         removable = second.doubts and not lean and _resembles_brain(scan)
         return (_without_fat(scan) if removable else None) or second
+    found = _with_removal(scan, symptom, foreign, lean=lean)
+    spoiled = found.doubts or found.repair or found.uncertain or found.disputed
+    second = unusual_tissue(scan) if spoiled and line > _FAINT_LINE and not early else None
+    return second if second and not second.doubts else found
+
+
+def _with_removal(scan: Phased, symptom: float, foreign: bool, *, lean: bool) -> Examination:
+    """Fat over normal brain is removed if it can be, unless that has left the scan `lean`."""
     if lean:
         return _judged(scan, symptom, foreign)
     plain = foreign and scan.match.low_ppm > _PLAIN_FAT and _resembles_brain(scan)

@@ -23,8 +23,8 @@ from mrsclass.preprocess.repairs.vector import SMOOTH_TIME, distance
 from mrsclass.preprocess.steps.adjustment import turned
 from mrsclass.signal_model.line_shapes import voigt
 
-# A compound leaves a line of this share of the energy, and this multiple of the noise's variance.
-_LEAST, _VISIBLE = 0.002, 20.0
+# A line shows from this multiple of the noise's variance.
+_VISIBLE = 20.0
 # The share of its energy that a good fit leaves at most: of tissue, and of a compound.
 _GOOD_FIT = 0.07, 0.03
 # Brain with fat left on it would pass for a tumour, so beside this share of NAA a line among the
@@ -37,8 +37,7 @@ _LEAST_CHANGE = 0.15
 
 def unusual_tissue(scan: Phased) -> Examination | None:
     """The outcome by another match, unless a fault is likelier or is there as well."""
-    found = _leaves_a_line(scan) and (_at_another_echo_time(scan) or _with_compound(scan))
-    if not found:
+    if not (found := _at_another_echo_time(scan) or _with_compound(scan)):
         return None
     first, upright = scan.match, turned(scan.fid, found.match.phase_deg, found.match.shift_ppm)
     if distance(upright, scan.upright(), scan.matched.dictionary.step_time) > _LEAST_CHANGE:
@@ -76,12 +75,12 @@ def _with_compound(scan: Phased) -> Examination | None:
     return None if outweighs(scan.fid, upright, compound, second.price) else Examination(found)
 
 
-def _leaves_a_line(scan: Phased) -> bool:
-    """In the first match's residual, once the humps under the metabolites have decayed."""
+def line_left(scan: Phased) -> float:
+    """The energy of the first match's tallest misfit that outlasts the humps; 0 if it is noise."""
     time, residual = scan.matched.dictionary.band.time, scan.matched.fit.residual[scan.row]
     shape = -np.expm1(-((time / 2) ** 2)) * voigt(time, lorentzian=0.04)
     line = np.abs(fft(residual * shape, 2 * len(time))).max() ** 2 / (shape @ shape)
-    return line > max(_LEAST, _VISIBLE * scan.matched.noise[scan.row])
+    return float(line * (line > _VISIBLE * scan.matched.noise[scan.row]))
 
 
 def _could_be_fat(second: SecondMatch) -> bool:
