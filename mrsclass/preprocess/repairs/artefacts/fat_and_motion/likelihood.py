@@ -27,7 +27,7 @@ _FAT_SDS, _FAT_SHARES = np.array([0.85, 2.8, 10, 0.45, 0.4, 0.15], "f").reshape(
 _ALIKE, _SUSPECT = 0.03, 3.3
 # Fat matters from about this change of the unit vector, which `_SUSPECT` lowers. Macromolecules
 # count as a little lipid, so even in brain it comes to about 0.2.
-_LEAST_CHANGE = 0.29
+_LEAST_CHANGE = 0.305
 
 
 class Likelihood:
@@ -39,6 +39,8 @@ class Likelihood:
         Without fat, and with fat that does and does not change the vector.
     misfit : (fits,)
         The chi-squared per value of the likeliest sound tissue.
+    brain
+        From 0 to 1, how clearly the singlets are those of normal brain.
     """
 
     def __init__(self, model: SplitModel, scan: Scan, rivals: Rivals) -> None:
@@ -61,7 +63,7 @@ class Likelihood:
         fat, harmless = _by_effect(gains, _squared_change(scan.whole, fats, *sizes))
         fat = np.logaddexp(sound + fat, alike + np.logaddexp(0, harmless))
         self.sound, self.fat, self.harmless = _total(np.array([sound, fat, sound + harmless]))
-        self.misfit = mixture.misfit
+        self.misfit, self.brain = mixture.misfit, tissue.brain
 
 
 def _by_effect(logarithms: Array, squared_change: Array) -> Array:

@@ -25,7 +25,8 @@ _NOISE_MISFIT, _GOOD_FIT = 0.8, 1.45
 # This evidence is clear. With that, and under that misfit, no repair would do as well.
 _CLEAR, _DECISIVE, _CLOSE_FIT = 4.0, 9.0, 1.3
 # Fat that is as narrow and as upright as a compound is commoner than its model allows, by this.
-_COMMONER = 15.0
+# Compounds soon grow rarer beyond that height over normal brain, and fat does not.
+_COMMONER, _TALLEST = 15.0, 2.0
 # A split that changes the unit vector less, at the best phase and shift, is a poor shim.
 _LEAST_CHANGE = 0.135
 # One that explains less of the misfit stands in for some other signal.
@@ -43,8 +44,8 @@ class Evidence(NamedTuple):
         The chi-squared per value that is left.
     phase_deg, shift_ppm
         The corrections that the tissue still needs.
-    likeliest
-        Twice the log density of the scan under its likeliest explanation.
+    likeliest, brain
+        Twice the log density of the scan under its likeliest explanation, and `Likelihood.brain`.
     """
 
     fat: float
@@ -55,6 +56,7 @@ class Evidence(NamedTuple):
     phase_deg: float
     shift_ppm: float
     likeliest: float
+    brain: float
 
     def doubt(self) -> Reason | None:
         """If there is any."""
@@ -79,7 +81,8 @@ def outweighs(fid: Fid, upright: Array, compound: Array, price: float) -> bool:
     The `price` is twice the logarithm of the prior odds against the compound.
     """
     without, beside = _evidences(fid, upright, [None, compound], _FAT_ODDS)
-    price += _COMMONER * (without.fat > 0)
+    tall, rest = np.abs(np.fft.fft([compound, upright - compound])).max(axis=1) + 1e-300
+    price += _COMMONER * (without.fat > 0) * max(without.brain * tall / (_TALLEST * rest), 1) ** 4
     return without.likeliest > beside.likeliest - price or max(beside.fat, beside.motion) > _CLEAR
 
 
@@ -115,4 +118,5 @@ def _weighed(found: Likelihood, temperature: float, fat_odds: float) -> Evidence
         -float(np.rad2deg(rivals.values[best, PHASE])),
         float(rivals.values[best, SHIFT]),
         2 * float(max(sound, fat, split)),
+        found.brain,
     )
