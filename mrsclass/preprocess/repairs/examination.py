@@ -71,7 +71,8 @@ def _examined(scan: Phased, symptom: float, foreign: bool, *, lean: bool = False
     drawn = abs(scan.match.shift_ppm) > _DRAWN_PPM
     odd = drawn or symptom > 1 or foreign or scan.match.unexplained > _ODD_FROM
     line = line_left(scan) if odd else 0.0
-    early = line > (_FAINT_LINE if drawn else _PLAIN_LINE)
+    # Brain has more signals than any dictionary.
+    early = line > (_FAINT_LINE if drawn else _PLAIN_LINE * (1 + 3 * scan.match.naa))
     if early and (second := unusual_tissue(scan)):
         removable = second.doubts and not lean and _resembles_brain(scan)
         return (_without_fat(scan) if removable else None) or second

@@ -31,6 +31,8 @@ _GOOD_FIT = 0.07, 0.03
 # lipids must be sharper than any fat: it keeps this share of its energy beyond this time in 1/ppm.
 _NAA_OF_BRAIN, _SHARP, _LATE = 0.1, 0.1, 5.0
 _OTHER_TES_MS = (97.0, 270.0)
+# These kinds of compound have lines in several places, as no fault has.
+_KNOWN = ("drug", "mixture")
 # The first match stands if the second would move the unit vector by less than this.
 _LEAST_CHANGE = 0.15
 
@@ -86,7 +88,7 @@ def line_left(scan: Phased) -> float:
 def _could_be_fat(second: SecondMatch) -> bool:
     fit, time = second.matched.fit, second.matched.dictionary.band.time
     power = power_of(fit.whole - fit.parts.sum(axis=1))[0]
-    sharp = second.kind in ("drug", "mixture") or power[time > _LATE].sum() > _SHARP * power.sum()
+    sharp = second.kind in _KNOWN or power[time > _LATE].sum() > _SHARP * power.sum()
     return FAT_PPM[0] < second.ppm < FAT_PPM[1] and not sharp
 
 
@@ -97,4 +99,6 @@ def _has_symptoms(scan: Phased, second: SecondMatch) -> bool:
     lean = replace(scan.fid, data=scan.fid.data - early, findings=(WithWater(scan.wet - early),))
     fit, shown = second.matched.fit, symptoms(second.matched._replace(data=lean.data[None]), [lean])
     share = (np.linalg.norm(fit.parts.sum(axis=1)) / np.linalg.norm(fit.whole)) ** 2
-    return max(shown.values()) * np.clip(share, 0.25, 1) > GRAVE
+    # Tall fat dwarfs the singlets too, but leaves them ill fitted.
+    misfit = shown["misfit"] * (second.kind not in _KNOWN)
+    return max(max(shown.values()) * np.clip(share, 0.25, 1), misfit) > GRAVE
