@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.fft import fft, fftfreq, ifft
 from numpy.random import Generator
-from scipy.signal import cheby1, lfilter, resample_poly
-from scipy.special import j0
 
 import mrsclass as mc
 from benchmarks.repair_artefacts import added, line, sign
@@ -19,92 +18,93 @@ def spoil(fid: mc.Fid, kind: str, random: Generator) -> mc.Fid:
 
 
 def _start(fid: mc.Fid, random: Generator) -> Array:
-    """An echo whose rise a crusher may cut short, decimated from the wrong raw sample on."""
-    delay = sign(random) * random.uniform(15, 150) / 360 / (fid.dwell_s * fid.frequency_mhz)
-    dry, lead = mc.preprocess.remove_water(fid).data, 32 + int(abs(delay))
-    rise = sum(x[lead:0:-1].conj() * np.exp(2j * np.angle(x[0])) for x in (dry, fid.data - dry))
-    crusher = np.exp(-((fid.time_s[lead:0:-1] / random.choice([0.0005, 0.002, 1])) ** 2))
-    echo = np.concatenate([rise * crusher, fid.data, np.zeros(lead)])
-    raw = resample_poly(echo, 16, 1, window=("kaiser", 7))
-    return raw[round(16 * (lead + delay)) :: 16][: fid.points]
+    """A window off the top of a free or a crushed echo, or a console's phase about NAA."""
+    turns, form = sign(random) * random.uniform(15, 150) / 360, random.integers(3)
+    ago, dry = fid.time_s[::-1] + fid.dwell_s, mc.preprocess.remove_water(fid).data
+    rise = sum(np.roll(x[::-1] / np.exp(2j * np.angle(x[0])), 1) for x in (dry, fid.data - dry))
+    gain = [np.exp(ago / 0.1), np.sinc((ago / random.uniform(0.001, 0.004)) ** 2), 0][form]
+    noise = random.choice(np.diff(fid.data[-64:]), fid.points) * 0.7 * (form == 1)
+    echo = fft(np.append(fid.data, rise.conj() * gain * np.exp(-((ago / 0.03) ** 8)) + noise))
+    ppm = fftfreq(len(echo), fid.dwell_s) / fid.frequency_mhz - 2.69 * (form == 2)
+    return ifft(echo * np.exp(2j * np.pi * turns * ppm))[: fid.points]
 
 
 def _first_points(fid: mc.Fid, random: Generator) -> Array:
-    """The gate's click in an analogue filter, a gain and phase that settle, or a held sample."""
-    index, count, form = np.arange(fid.points), random.integers(2, 6), random.integers(3)
+    """A decimation filter that fills, channels that clip, or the signal of the coil's plastic."""
+    age, form = np.arange(fid.points) / random.uniform(2.5, 5), random.integers(3)
     if form == 0:
-        click = lfilter(*cheby1(2, 1, random.uniform(0.3, 0.7)), index == 0)
-        return added(fid, click * line(fid, random.uniform(1, 5)), random.uniform(0.2, 1), random)
+        return fid.data * (1 - np.sinc(1.5 * age) * np.maximum(1 - age**2 / 2, 0))
     if form == 1:
-        unsettled = np.cos(np.pi / 2 * np.minimum(index / count, 1)) ** 2
-        return fid.data * np.exp(unsettled * (random.uniform(-1, 0.5) + 1j * random.normal()))
-    return fid.data[np.maximum(index, count)]
+        top = random.uniform(0.15, 0.5) * abs(fid.data[0])
+        clipped = fid.data.real.clip(-top, top) + 1j * fid.data.imag.clip(-top, top)
+        return np.where(age < 1, clipped, fid.data)
+    solid = np.exp(-(age**2)) * np.sinc(age) * line(fid, random.uniform(0, 8))
+    return added(fid, solid, random.uniform(0.2, 1), random)
 
 
 def _eddy(fid: mc.Fid, random: Generator) -> Array:
-    """A stretched decay, one that the pre-emphasis overshoots, or one with a ringing cryostat."""
-    age = fid.time_s / random.uniform(0.025, 0.12)
-    course = [
-        np.exp(-(age ** random.uniform(0.6, 1.5))),
-        (1 - random.uniform(0.3, 1) * age) * np.exp(-age),
-        1 - np.tanh(age) + 0.15 * j0(2 * np.pi * random.uniform(8, 30) * fid.time_s),
-    ][random.integers(3)]
-    return fid.data * np.exp(1j * sign(random) * random.uniform(0.5, 2) * course / np.ptp(course))
+    """Currents that sink into a shield, a gradient across the voxel, or a coil that hums."""
+    age, form = fid.time_s / random.uniform(0.02, 0.12), random.integers(3)
+    course = np.exp(-age) + np.exp(-4 * age) / 2 if form else (1 + age) ** -random.uniform(1, 2)
+    for hz in random.uniform(40, 400, 2 * (form == 2)):
+        course += 0.08 * np.sin(2 * np.pi * (hz * fid.time_s + random.random())) * np.exp(-age / 2)
+    phase = sign(random) * random.uniform(0.5, 2) * (course - course[0]) / np.ptp(course)
+    return fid.data * np.exp(1j * phase) * np.sinc(phase * random.uniform(0.03, 0.1) * (form == 1))
 
 
 def _echo(fid: mc.Fid, random: Generator) -> Array:
-    """Water in a lopsided or a two-lobed pocket, which a curved field refocuses unevenly."""
-    at_s = random.uniform(0.05, min(0.35, 0.8 * fid.time_s[-1]))
-    place, width_hz = np.linspace(0, 1, 400), random.uniform(25, 90)
-    density = place ** random.uniform(1, 4) * (1 - place) ** random.uniform(1, 4)
-    density *= 1 + random.choice([0, 0.6]) * np.cos(4 * np.pi * place)
-    turns = np.outer(fid.time_s - at_s, width_hz * (place - 0.5)) + random.normal() * place**2 / 2
-    echo = np.exp(2j * np.pi * turns) @ density * np.exp(-fid.time_s / random.uniform(0.08, 0.5))
-    return added(fid, echo * line(fid, random.uniform(0.8, 4.1)), random.uniform(0.2, 1.5), random)
+    """Water in a round pocket, in the skewed field of a sinus, or on two pathways."""
+    form, ppm, echo = random.integers(3), random.uniform(0.9, 4), 0
+    for share in [1, random.uniform(0.3, 0.8) * 1j ** random.uniform(0, 4)][: 1 + (form == 2)]:
+        at_s = random.uniform(0.04, min(0.4, 0.9 * fid.time_s[-1]))
+        age = (fid.time_s - at_s) / random.uniform(0.005, min(0.025, at_s / 3))
+        ball = np.sinc(age / 2) + (np.sinc(age / 2 - 1) + np.sinc(age / 2 + 1)) * 0.4
+        skewed = (1 + 0.5j * sign(random) * age) ** -random.uniform(2.5, 5)
+        echo += share * (skewed if form else ball) * line(fid, ppm + random.normal(0, 0.1))
+    return added(fid, echo, random.uniform(0.2, 1.5), random)
 
 
 def _spike(fid: mc.Fid, random: Generator) -> Array:
-    """A flipped bit in one channel, an arc that crackles, or sparks in step with the mains."""
-    since, form = np.arange(fid.points) - random.integers(6, fid.points - 6), random.integers(3)
-    height, mains = random.uniform(0.05, 0.8), round(0.02 / fid.dwell_s)
-    if form == 0:
-        size = np.abs(added(fid, since == 0, height, random) - fid.data)
-        return fid.data + size * 1j ** random.integers(4)
-    where = since / 2 if form == 1 else np.where(since % mains, -1, since / mains)
-    crackle = random.normal(size=(fid.points, 2)) @ [1, 1j]
-    return added(fid, crackle * (where >= 0) * (where < random.integers(2, 5)), height, random)
+    """A relay that rings, an overload with a slow recovery, or sparks in several transients."""
+    form, sparks = random.integers(3), np.zeros(fid.points, complex)
+    for at in random.integers(8, fid.points - 8, random.integers(3, 8) if form == 2 else 1):
+        sparks[at] = random.lognormal(0, 0.7) * 1j ** random.uniform(0, 4)
+    age = np.arange(12) / random.uniform(0.6, 1.6)
+    ring = age * np.exp(-age) * np.cos(random.uniform(0.5, 2.5) * np.arange(12))
+    response = [ring, (age < 1) - 0.2 * np.exp(-age / 2), [1, 0.2, -0.1]][form]
+    return added(fid, np.convolve(sparks, response)[: fid.points], random.uniform(0.1, 1), random)
 
 
 def _shift(fid: mc.Fid, random: Generator) -> Array:
-    """A synthesiser that is off, from the excitation on, and creeps by a fraction of a hertz."""
-    hz = sign(random) * random.uniform(0.3, 0.8) * fid.frequency_mhz
-    turns = hz * (fid.time_s + random.uniform(0.02, 0.14)) + random.normal(0, 0.1) * fid.time_s**2
-    return fid.data * np.exp(2j * np.pi * turns)
+    """An export that is centred on the wrong point, or a stale frequency in a warming magnet."""
+    ppm = sign(random) * random.uniform(0.3, 0.8)
+    if random.integers(2):
+        return ifft(np.roll(fft(fid.data), round(ppm * fid.frequency_mhz * fid.time_s[-1])))
+    drift = random.uniform(0.005, 0.02) * np.linspace(0, 1, 16) ** 0.5
+    return fid.data * np.mean([line(fid, 4.7 + ppm + off) for off in drift], 0)
 
 
 def _fat(fid: mc.Fid, random: Generator) -> Array:
-    """One or two slabs of scalp in a gradient, of which each line's slice takes its own share."""
-    time, fat = fid.time_s * fid.frequency_mhz, np.zeros(fid.points, complex)
-    lines = {0.88: 9, 1.29: 58, 1.58: 6, 2.02: 8, 2.24: 6, 2.76: 1.5, 4.2: 3, 5.3: 5}
-    for share in [1, random.choice([0, 0.5]) * np.exp(random.normal() * 1j)]:
-        off_ppm, tilt = random.normal(0, 0.08), random.normal(0, 0.3) + 0.2j * random.normal()
-        slab = np.sinc(random.uniform(0.04, 0.2) * time) * np.exp(-random.uniform(0.12, 0.3) * time)
-        for ppm, protons in lines.items():
-            fat += share * protons * np.exp(tilt * min(ppm, 3)) * slab * line(fid, ppm + off_ppm)
-    return added(fid, fat, random.uniform(0.5, 3), random)
+    """Scalp in a skewed field, broad marrow, or scalp that refocuses off the top of the echo."""
+    form, bonds, turn = random.integers(3), random.uniform(2.3, 3.2), random.uniform(0, 0.8)
+    time = (fid.time_s - (form == 2) * random.uniform(-0.004, 0.008)) * fid.frequency_mhz
+    coupled = {0.9: 9, 1.6: 6, 2.03: 3 * bonds, 2.25: 6, 2.77: bonds / 2, 4.2: 4, 5.3: 2 * bonds}
+    fat = sum(n * line(fid, ppm) for ppm, n in coupled.items()) * np.cos(turn)
+    fat = (fat + (80 - 7 * bonds) * line(fid, 1.3)) * line(fid, random.normal(4.7, 0.1))
+    field = (1 + 1j * sign(random) * random.uniform(0.08, 0.25) * time) ** -2
+    field = 1 / (1 + (random.uniform(0.25, 0.5) * time) ** 2) ** 2 if form == 1 else field
+    return added(fid, fat * field * np.exp(-0.12 * abs(time)), random.uniform(0.5, 3), random)
 
 
 def _motion(fid: mc.Fid, random: Generator) -> Array:
-    """A head that rests in a second, worse shimmed place, perhaps after a stop on the way."""
-    ppm, blur = sign(random) * random.uniform(0.07, 0.2), random.uniform(0, 0.04)
-    shares = random.dirichlet([25, random.choice([0.1, 8]), 25])
-    ways = np.array([[0], [random.uniform(0.3, 0.7)], [1]])
-    shim = np.sinc(ways * blur * fid.frequency_mhz * fid.time_s)
-    places = np.array([line(fid, 4.7 + way * ppm) for way in ways[:, 0]])
-    return fid.data * (shares @ (places * shim * np.exp(1j * ways * random.normal(0, 0.4))))
+    """Transients of a head that slides to a new rest, that nods, or that fidgets to and fro."""
+    when, ppm = np.linspace(-1, 1, 48), sign(random) * random.uniform(0.08, 0.2)
+    slide = np.tanh((when - random.uniform(-0.3, 0.3)) / random.uniform(0.05, 0.3))
+    nod, fidget = np.sin(random.uniform(6, 20) * when), random.choice([-1, 1], 48)
+    way = ([slide, nod, fidget + random.normal(0, 0.2, 48)][random.integers(3)] + 1) / 2
+    phases = np.exp(1j * (way * random.normal(0, 0.3) + random.normal(0, 0.15, 48)))
+    return fid.data * (phases @ [line(fid, 4.7 + ppm * at) for at in way]) / 48
 
 
-_KINDS = {
-    make.__name__[1:]: make
-    for make in (_start, _first_points, _eddy, _echo, _spike, _shift, _fat, _motion)
-}
+_MAKERS = _start, _first_points, _eddy, _echo, _spike, _shift, _fat, _motion
+_KINDS = {make.__name__[1:]: make for make in _MAKERS}
