@@ -74,8 +74,7 @@ def _examined(scan: Phased, symptom: float, foreign: bool, *, lean: bool = False
     # Brain has more signals than any dictionary.
     early = line > (_FAINT_LINE if drawn else _PLAIN_LINE * (1 + 3 * scan.match.naa))
     if early and (second := unusual_tissue(scan)):
-        removable = second.doubts and not lean and _resembles_brain(scan)
-        return (_without_fat(scan) if removable else None) or second
+        return second
     found = _with_removal(scan, symptom, foreign, lean=lean)
     spoiled = found.doubts or found.repair or found.uncertain or found.disputed
     second = unusual_tissue(scan) if spoiled and line > _FAINT_LINE and not early else None
