@@ -72,7 +72,8 @@ def _examined(scan: Phased, symptom: float, foreign: bool, *, lean: bool = False
     odd = drawn or symptom > 1 or foreign or scan.match.unexplained > _ODD_FROM
     line = line_left(scan) if odd else 0.0
     # Brain has more signals than any dictionary.
-    early = line > (_FAINT_LINE if drawn else _PLAIN_LINE * (1 + 3 * scan.match.naa))
+    brain = min(scan.match.naa, 3 * scan.match.creatine)
+    early = line > (_FAINT_LINE if drawn else _PLAIN_LINE * (1 + 3 * brain))
     if early and (second := unusual_tissue(scan)):
         return second
     found = _with_removal(scan, symptom, foreign, lean=lean)

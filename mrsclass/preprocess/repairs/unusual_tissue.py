@@ -27,8 +27,8 @@ from mrsclass.signal_model.line_shapes import voigt
 _VISIBLE = 20.0
 # The share of its energy that a good fit leaves at most: of tissue, and of a compound.
 _GOOD_FIT = 0.07, 0.03
-# Brain with fat left on it would pass for a tumour, so beside this share of NAA a line among the
-# lipids must be sharper than any fat: it keeps this share of its energy beyond this time in 1/ppm.
+# Brain with fat left on it would pass for a tumour. So where NAA is this share of all but lipid,
+# a line among the lipids must be sharper than fat, and keep this share beyond this time in 1/ppm.
 _NAA_OF_BRAIN, _SHARP, _LATE = 0.1, 0.1, 5.0
 _OTHER_TES_MS = (97.0, 270.0)
 # These kinds of compound have lines in several places, as no fault has.
@@ -66,7 +66,7 @@ def _with_compound(scan: Phased) -> Examination | None:
     # With no tissue beside it, a compound could lie anywhere.
     if poor or found.unforeseen == 1 or _has_symptoms(scan, second):
         return None
-    if found.naa > _NAA_OF_BRAIN and _could_be_fat(second):
+    if found.naa > _NAA_OF_BRAIN * (1 - found.lipid) and _could_be_fat(second):
         return Examination(found, doubts=(Reason("quality.outside_fat"),))
     if is_imitated(second):
         return None
