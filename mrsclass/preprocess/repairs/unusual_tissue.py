@@ -101,4 +101,4 @@ def _has_symptoms(scan: Phased, second: SecondMatch) -> bool:
     share = (np.linalg.norm(fit.parts.sum(axis=1)) / np.linalg.norm(fit.whole)) ** 2
     # Tall fat dwarfs the singlets too, but leaves them ill fitted.
     misfit = shown["misfit"] * (second.kind not in _KNOWN)
-    return max(max(shown.values()) * np.clip(share, 0.25, 1), misfit) > GRAVE
+    return bool(max(max(shown.values()) * np.clip(share, 0.25, 1), misfit) > GRAVE)
