@@ -22,7 +22,7 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import (
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.mending import LEAST_COVERED, Mending
 from mrsclass.preprocess.repairs.outcome import Examination, Repair
-from mrsclass.preprocess.repairs.rough.faults import EDDY, FAT
+from mrsclass.preprocess.repairs.rough.faults import FAT
 from mrsclass.preprocess.repairs.rough.reading import Reading, likeliest_reading, plain_reading
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.repairs.symptoms import LEAST_NOISE_SD
@@ -50,9 +50,13 @@ _ALL_BROAD, _GOOD_FIT = 0.75, 0.15
 # From these sizes a fault is repaired anyway. The stand-in for the vector is blind to a late echo,
 # and the fit understates a drift.
 _MATTERS_FROM = {"echo": 0.07, "eddy_rad": 0.35, "shift_ppm": 0}
+# With three faults of these sizes to choose, almost anything can be read as tissue.
+_GRAVE_FROM = {"echo": 0.4, "eddy_rad": 1.0, "shift_ppm": 0, "start_deg_per_ppm": 30}
 # The beat of split lines passes for an echo of up to this height. An echo gives up to this
 # evidence of movement.
 _TALLEST_BEAT, _BEAT_PRICE = 0.45, 10.0
+# What undoing a drift gains by chance.
+_EDDY_PRICE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,8 +118,8 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Evidence | No
         plain.unexplained + 2 * len(suspect.dictionary.band.time) * suspect.noise < _NEARLY_EXACT
     )
     reading = plain_reading(suspect, scan.matched, scan.row) if exact else _read(suspect)
-    # Movement reads as eddy currents do. A far shift has misled the phasing, and so the evidence.
-    alike = reading.hypothesis[[FAT, EDDY]].any() and abs(reading.shift_ppm) <= SHIFTS_PPM[-1]
+    # A far shift has misled the phasing, and so the evidence.
+    alike = reading.hypothesis[FAT] and abs(reading.shift_ppm) <= SHIFTS_PPM[-1]
     if foreign and alike and scan.evidence.explains:
         return _explained(plain, scan.evidence)
     mending = Mending(suspect, reading)
@@ -123,12 +127,8 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Evidence | No
     placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
         return Examination(placed, doubts=nulled), None
-    # Fat and split lines are in part undone as an echo or as eddy currents.
-    beats = mending.sizes.get("echo", 0) < _TALLEST_BEAT and mending.covered > LEAST_COVERED
-    if beats or "eddy_rad" in mending.sizes:
-        rival = evidence(scan.fid, mending.with_echoes() * scan.scale)
-        if rival.explains or rival.motion > _BEAT_PRICE:
-            return _explained(placed, rival)
+    if rival := _undone_by_mistake(scan, mending):
+        return _explained(placed, rival)
     known = replace(scan.fid, data=(mending.data - mending.line) * scan.scale)
     if (again := _matched_in_place(known)) is None:
         return Examination(placed, disputed=True), evidence(scan.fid, mending.data * scan.scale)
@@ -147,6 +147,19 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Evidence | No
         if not outweighs(scan.fid, data, line, PRICES[KINDS.index("singlet")]):
             return found, None
     return found, seen
+
+
+def _undone_by_mistake(scan: Phased, mending: Mending) -> Evidence | None:
+    """Fat or split lines that were in part taken for an echo or for eddy currents."""
+    bent = "eddy_rad" in mending.sizes
+    beats = mending.sizes.get("echo", 0) < _TALLEST_BEAT and mending.covered > LEAST_COVERED
+    if not (bent or beats):
+        return None
+    rival = evidence(scan.fid, mending.with_echoes() * scan.scale)
+    if not (rival.explains or rival.motion > _BEAT_PRICE):
+        return None
+    mended = evidence(scan.fid, mending.data * scan.scale).likeliest if bent else -np.inf
+    return None if mended > rival.likeliest + _EDDY_PRICE else rival
 
 
 def _explained(found: TissueMatch, by: Evidence) -> tuple[Examination, Evidence]:
@@ -171,10 +184,9 @@ def _decided(
     sizes, plain = dict(mending.sizes), scan.match
     if abs(shift_ppm) > SHIFTS_PPM[-1] - _SAME_PPM / 2:
         sizes["shift_ppm"] = shift_ppm
-    matters = sum(abs(sizes.get(name, 0)) > least for name, least in _MATTERS_FROM.items())
-    # With three faults to choose, almost anything can be read as tissue.
-    if matters + ("start_deg_per_ppm" in sizes) > 2:
+    if sum(abs(sizes.get(name, 0)) > least for name, least in _GRAVE_FROM.items()) > 2:
         return Examination(plain, disputed=True), None
+    matters = any(abs(sizes.get(name, 0)) > least for name, least in _MATTERS_FROM.items())
     if not matters and distance(data, as_it_is, step_time) < LEAST_CHANGE:
         if mending.line.any() or again.dictionary is not scan.matched.dictionary:
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)

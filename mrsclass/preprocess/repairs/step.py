@@ -14,7 +14,7 @@ _WORDS = {
     "spike": "a spike {0:.2f} times the tallest peak",
     "shift_ppm": "a frequency {size:.2f} ppm off",
     "start_deg_per_ppm": "a start {size:.0f}° per ppm {when}",
-    "first_points": "{0:.0f} bad first points",
+    "first_points": "bad first points",
     "baseline": "a bent baseline {0:.2f} times the spectrum's size",
     "eddy_rad": "eddy currents of {0:.1f} rad",
     "echo": "a spurious echo {0:.2f} times the tallest peak",

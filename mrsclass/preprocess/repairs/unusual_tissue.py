@@ -30,6 +30,9 @@ _GOOD_FIT = 0.07, 0.03
 # Brain with fat left on it would pass for a tumour. So where NAA is this share of all but lipid,
 # a line among the lipids must be sharper than fat, and keep this share beyond this time in 1/ppm.
 _NAA_OF_BRAIN, _SHARP, _LATE = 0.1, 0.1, 5.0
+# Of the fitted energy.
+_NO_SINGLETS, _NEARLY_ALL = 0.04, 0.92
+_ACETATE_PPM = 1.91
 _OTHER_TES_MS = (97.0, 270.0)
 # These kinds of compound have lines in several places, as no fault has.
 _KNOWN = ("drug", "mixture")
@@ -63,8 +66,14 @@ def _with_compound(scan: Phased) -> Examination | None:
         return None
     (found,) = second.matched.matches
     poor = found.unexplained > np.interp(found.unforeseen, (0, 1), _GOOD_FIT)
-    # With no tissue beside it, a compound could lie anywhere.
-    if poor or found.unforeseen == 1 or _has_symptoms(scan, second):
+    bare = found.creatine + found.choline + found.naa < _NO_SINGLETS
+    # With hardly any tissue beside it, a compound could lie anywhere, and either way up.
+    if poor or found.unforeseen == 1 or (bare and found.unforeseen > _NEARLY_ALL):
+        return None
+    # No fault makes acetate, beside lactate and without the singlets of brain.
+    if bare and abs(second.ppm - _ACETATE_PPM) < 0.04 and found.doublets > _NO_SINGLETS:
+        return None if _worst_symptom(scan, second) > 3 * GRAVE else Examination(found)
+    if _worst_symptom(scan, second) > GRAVE:
         return None
     if found.naa > _NAA_OF_BRAIN * (1 - found.lipid) and _could_be_fat(second):
         return Examination(found, doubts=(Reason("quality.outside_fat"),))
@@ -92,7 +101,7 @@ def _could_be_fat(second: SecondMatch) -> bool:
     return FAT_PPM[0] < second.ppm < FAT_PPM[1] and not sharp
 
 
-def _has_symptoms(scan: Phased, second: SecondMatch) -> bool:
+def _worst_symptom(scan: Phased, second: SecondMatch) -> float:
     """Those of the tissue count by its share of the scan, and by a quarter at least."""
     # An error in the compound's tail would pass for a late echo.
     early = second.compound * (scan.fid.time_s * scan.fid.frequency_mhz < SMOOTH_TIME)
@@ -101,4 +110,4 @@ def _has_symptoms(scan: Phased, second: SecondMatch) -> bool:
     share = (np.linalg.norm(fit.parts.sum(axis=1)) / np.linalg.norm(fit.whole)) ** 2
     # Tall fat dwarfs the singlets too, but leaves them ill fitted.
     misfit = shown["misfit"] * (second.kind not in _KNOWN)
-    return bool(max(max(shown.values()) * np.clip(share, 0.25, 1), misfit) > GRAVE)
+    return max(max(shown.values()) * np.clip(share, 0.25, 1), misfit).item()

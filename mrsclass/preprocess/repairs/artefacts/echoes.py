@@ -23,6 +23,8 @@ _EDGE = 1.5
 _MOST_ECHOES = 4
 # A towering echo has this multiple of the first power at its ppm, and ends at this one.
 _TOWERING, _ITS_FOOT = 2.0, 0.3
+# It has fallen to this share of its power so many frames later.
+_FALLEN, _BRIEF_FRAMES = 1 / 8, 8
 # A main signal has this share of the energy.
 _MAIN = 0.04
 # Any envelope is nearly a sum of Hermite functions: their widths over its own, and their SDs.
@@ -118,7 +120,9 @@ def towering_echo(wet: Array, step_time: float, noise_sd: float) -> Array:
     cells = to_cells(wet / noise_sd, frame)
     power = smoothed(power_of(cells))
     before = (power[1:4] / _FILLED[:, None]).max(axis=0) + _SIGNIFICANT
-    tops = power * (power > _TOWERING * before)
+    # Suppressed water can rise too, but it lasts.
+    after = power.take(np.arange(len(power)) + _BRIEF_FRAMES, axis=0, mode="clip")
+    tops = power * (power > _TOWERING * before) * (after < _FALLEN * power)
     tops[-OVERLAP - 1 :] = 0
     if not tops.any():
         return np.zeros(len(wet), complex)

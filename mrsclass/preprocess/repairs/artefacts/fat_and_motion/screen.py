@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.fft import fft
 
+from mrsclass.basis.water import macromolecules_left
 from mrsclass.core import Array
 from mrsclass.preprocess.fourier import phasor
 from mrsclass.preprocess.phasing.band import Band
@@ -21,7 +22,7 @@ _ENOUGH = np.array([9, 36, 0.0085, 0.009, 0.1, 320, 0.03])
 _APART_PPM, _LEAST_COPY = np.outer([-1, 1], [0.1, 0.135, 0.17, 0.2, 0.24]).reshape(-1, 1), 0.2
 _LIPID_PPM, _SINGLETS_PPM, _USUAL_WIDTHS_PPM = (0.95, 1.75), (2.7, 3.7), (0.06, 0.08)
 # The precision of the lipids' phase and shift, and NAA's energy over the other singlets' in brain.
-_OF_TURNS, _OF_SINGLETS = 4 * np.eye(2), 1.2
+_OF_TURNS, _OF_SINGLETS = 4 * np.eye(2), 0.7
 
 
 def screen(matched: Matched) -> Array:
@@ -50,6 +51,7 @@ def signs(matched: Matched) -> Array:
     lorentzian, gaussian_squared = fit.values[:, WIDTHS].reshape(-1, 3, 2)[:, :2].T
     widths = voigt_width(lorentzian, gaussian_squared**0.5).T - _USUAL_WIDTHS_PPM
     brain = like_brain(dictionary, dictionary.singlet_areas @ fit.amplitudes.T)
+    usual = 0.05 + 0.1 * macromolecules_left(dictionary.acquisition.te_ms)
     found = {
         "a copy of every line": (sizes * (2 * pulls - sizes * curvature)).max(axis=1) / of_variance,
         "lipid out of phase or place": np.vecdot(step, slope[:, :2]) / of_variance,
@@ -58,7 +60,7 @@ def signs(matched: Matched) -> Array:
         "misfit beside lipid": low * of_singlets / (singlets + 0.003 * whole + 2 * chance[1]),
         "broad lines": np.maximum(widths[:, 0], widths[:, 1] * (lipid > 0.1)),
         "towering lipid": (low - 0.3) / 0.7 / np.sqrt(noise + 1e-30),
-        "lipid in brain": (low - 0.15) * np.maximum(brain, naa > _OF_SINGLETS * beside_naa + 0.01),
+        "lipid in brain": (low - usual) * np.maximum(brain, naa > _OF_SINGLETS * beside_naa + 0.01),
     }
     return np.array([*found.values()])
 

@@ -20,6 +20,8 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.rivals import SINGLE, 
 _FAT_ODDS, _MENDED_FAT_ODDS, _SPLIT_ODDS = 0.7, -0.55, -2.4
 # Below these SNRs of the singlets nothing shows lipid's phase, and necrosis is the commoner cause.
 _SINGLETS_SEEN, _ALONE_ODDS = (2.5, 5.0), -1.3
+# Beside normal singlets, fat is also commoner than the lactate that it can pass for.
+_IN_BRAIN = 1.5
 # A perfect fit leaves this misfit, and a good one at most that. Beyond it, all evidence is weaker.
 _NOISE_MISFIT, _GOOD_FIT = 0.8, 1.45
 # This evidence is clear. With that, and under that misfit, no repair would do as well.
@@ -97,7 +99,7 @@ def _evidences(fid: Fid, upright: Array, less: list[Array | None], odds: float) 
 def _weighed(found: Likelihood, temperature: float, fat_odds: float) -> Evidence:
     rivals, any_fat = found.rivals, np.logaddexp(found.fat, found.harmless)
     fat_odds = np.interp(rivals.singlets[SINGLE].max(), _SINGLETS_SEEN, (_ALONE_ODDS, fat_odds))
-    scale = (any_fat + rivals.prior) / temperature - any_fat + fat_odds
+    scale = (any_fat + rivals.prior) / temperature - any_fat + fat_odds + _IN_BRAIN * found.brain
     without = np.logaddexp((found.sound + rivals.prior) / temperature, found.harmless + scale)
     with_fat, single = (found.fat + scale)[SINGLE], found.misfit[SINGLE].min()
     sound, fat, split = without[SINGLE].max(), with_fat.max(), without[SPLIT] + _SPLIT_ODDS
