@@ -196,7 +196,8 @@ def _decided(
     final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
     covered = mending.covered
     if mending.last.error() > _MOST_ERROR:
-        doubts = (Reason("quality.echo"),) * (covered > _MUCH_COVERED)
+        causes = {"quality.echo": covered > _MUCH_COVERED, "quality.eddy": [*sizes] == ["eddy_rad"]}
+        doubts = tuple(Reason(code) for code, likely in causes.items() if likely)
         final = replace(final, unexplained=plain.unexplained)  # It is delivered as it is.
         return Examination(final, doubts=doubts, uncertain=True), data
     # With no fault to blame, the scan was phased wrongly or its water removed wrongly.

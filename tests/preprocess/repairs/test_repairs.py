@@ -101,6 +101,13 @@ def test_eddy_currents_are_undone_without_a_water_scan():
     assert distance(prepared.unrepaired, mc.process(clean)) > 0.2
 
 
+def test_eddy_currents_whose_repair_is_too_unsure_are_named(monkeypatch):
+    monkeypatch.setattr("mrsclass.preprocess.repairs.diagnosis._MOST_ERROR", 0)
+    clean = scan("normal", snr=80)
+    spectrum = mc.process(replace(clean, data=clean.data * np.exp(2j / (1 + 20 * clean.time_s))))
+    assert (codes(spectrum), repairs_text(spectrum.quality)) == (["quality.eddy"], "")
+
+
 def test_eddy_currents_that_swing_are_undone_too():
     clean = scan("normal", snr=80)
     swing = 0.6 * np.exp(-clean.time_s / 0.08) * np.cos(2 * np.pi * 12 * clean.time_s)
@@ -192,6 +199,13 @@ def test_a_protocol_without_the_step_names_the_fault_and_leaves_it():
     spectrum = mc.process(spoil(scan(), "start", 80), WITHOUT)
     assert codes(spectrum) == ["quality.unrepaired"]
     assert not repairs_text(spectrum.quality)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_acetate_beside_inverted_lactate_is_never_turned_over(make, seed):
+    lines = {1.92: 30, 1.265: -2 - seed / 2, 1.375: -2 - seed / 2}
+    spectrum = mc.process(make.lines(lines, snr=60, te_ms=135, seed=seed))
+    assert spectrum.status == "review" or spectrum.values.max() > -spectrum.values.min()
 
 
 def test_the_acetate_of_an_abscess_stays_in_its_place(make):
@@ -295,6 +309,16 @@ def test_a_scan_filled_with_zeros_is_as_sound_as_it_was():
     fids = [scan(tissue, snr=20, seed=2) for tissue in ("GBM", "MEN", "MET", "PA")]
     filled = mc.process([replace(fid, data=np.pad(fid.data, (0, 7168))) for fid in fids])
     assert [(one.status, repairs_text(one.quality)) for one in filled] == [("ok", "")] * 4
+
+
+@pytest.mark.parametrize("points", [2, 4])
+def test_residual_water_that_rises_is_no_towering_echo(points):
+    clean = scan("normal", snr=80)
+    water = clean.time_s * np.exp(-clean.time_s / 0.07)
+    clean = with_signal(clean, water, 40)
+    right, found = mc.process([clean, replace(clean, data=np.roll(clean.data, -points)[:-points])])
+    assert (found.status, distance(found, right) < 0.15) == ("ok", True)
+    assert "repaired_echo" not in found.quality
 
 
 def test_a_start_that_is_lost_beyond_repair_is_left_for_a_person():
