@@ -128,7 +128,7 @@ def test_parts_that_do_not_fit_are_refused(model, tmp_path):
 
 
 def test_predicting_imports_no_scikit_learn(model_file, tmp_path):
-    mc.io.write_sdat(mc.simulation.adult(1, seed=1)[0].fid, tmp_path / "scan.SDAT")
+    mc.io.write_sdat(mc.simulation.adult(1, seed=2)[0].fid, tmp_path / "scan.SDAT")
     script = """
 import sys
 sys.modules.update(dict.fromkeys(["sklearn", "imblearn", "pandas", "matplotlib"]))

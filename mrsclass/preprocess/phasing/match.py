@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -101,6 +101,11 @@ class TissueMatch:
     def ambiguous(self) -> bool:
         """Whether the phase or the shift could well be another."""
         return self.rival > _LIKELY_RIVAL or self.phase_sd_deg > _UNSURE_PHASE_DEG
+
+    def further(self, phase_deg: float, shift_ppm: float) -> "TissueMatch":
+        """With these corrections added to its own."""
+        phase_deg = math.remainder(self.phase_deg + phase_deg, 360)
+        return replace(self, phase_deg=phase_deg, shift_ppm=self.shift_ppm + shift_ppm)
 
 
 class Matched(NamedTuple):

@@ -121,14 +121,13 @@ def diagnose(scan: Phased, *, foreign: bool) -> tuple[Examination, Evidence | No
     # A far shift has misled the phasing, and so the evidence.
     alike = reading.hypothesis[FAT] and abs(reading.shift_ppm) <= SHIFTS_PPM[-1]
     if foreign and alike and scan.evidence.explains:
-        return _explained(plain, scan.evidence)
+        return Examination(plain), scan.evidence
     mending = Mending(suspect, reading)
-    phase_deg, shift_ppm = mending.correction.placement()
-    placed = replace(plain, phase_deg=_wrapped(phase_deg), shift_ppm=shift_ppm)
+    placed = replace(plain, phase_deg=0, shift_ppm=0).further(*mending.correction.placement())
     if _lacks_metabolites(suspect, mending.last.undone.unknowns):
         return Examination(placed, doubts=nulled), None
     if rival := _undone_by_mistake(scan, mending):
-        return _explained(placed, rival)
+        return Examination(placed), rival
     known = replace(scan.fid, data=(mending.data - mending.line) * scan.scale)
     if (again := _matched_in_place(known)) is None:
         return Examination(placed, disputed=True), evidence(scan.fid, mending.data * scan.scale)
@@ -162,11 +161,6 @@ def _undone_by_mistake(scan: Phased, mending: Mending) -> Evidence | None:
     return None if mended > rival.likeliest + _EDDY_PRICE else rival
 
 
-def _explained(found: TissueMatch, by: Evidence) -> tuple[Examination, Evidence]:
-    phase_deg, shift_ppm = _wrapped(found.phase_deg + by.phase_deg), found.shift_ppm + by.shift_ppm
-    return Examination(replace(found, phase_deg=phase_deg, shift_ppm=shift_ppm)), by
-
-
 def _read(scan: Suspect) -> Reading:
     echo = towering_echo(scan.wet, scan.step_time, scan.point_sd)
     reading = likeliest_reading(replace(scan, wet=scan.wet - echo))
@@ -192,9 +186,7 @@ def _decided(
             plain = replace(final, phase_deg=plain.phase_deg, shift_ppm=plain.shift_ppm)
         return Examination(plain), None
 
-    phase_deg = _wrapped(phase_deg + final.phase_deg)
-    final = replace(final, phase_deg=phase_deg, shift_ppm=shift_ppm + final.shift_ppm)
-    covered = mending.covered
+    final, covered = final.further(phase_deg, shift_ppm), mending.covered
     if mending.last.error() > _MOST_ERROR:
         causes = {"quality.echo": covered > _MUCH_COVERED, "quality.eddy": [*sizes] == ["eddy_rad"]}
         doubts = tuple(Reason(code) for code, likely in causes.items() if likely)
@@ -232,7 +224,3 @@ def _lacks_metabolites(scan: Suspect, unknowns: Array) -> bool:
     parts = np.array([broad, lipid, ~broad & ~lipid]) * amplitudes @ signals
     of_broad, of_lipid, of_rest = power_of(parts).sum(axis=1)
     return bool(of_rest < _FEW_METABOLITES**2 * of_broad and of_lipid < 0.4 * of_broad)
-
-
-def _wrapped(phase_deg: float) -> float:
-    return (phase_deg + 180) % 360 - 180

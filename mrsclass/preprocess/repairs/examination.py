@@ -113,7 +113,8 @@ def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
     else:
         found, evidence = Examination(scan.match), scan.evidence if foreign else None
     if evidence and (doubt := evidence.doubt()):
-        return replace(found, repair=None, doubts=(doubt,))
+        placed = found.match.further(evidence.phase_deg, evidence.shift_ppm)
+        return replace(found, match=placed, repair=None, doubts=(doubt,))
     if not found.doubts and _unconfirmed(found.match, scan.fid, scan.wet):
         return replace(found, doubts=(Reason("quality.unconfirmed_peak"),))
     return found
