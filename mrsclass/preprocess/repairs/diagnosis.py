@@ -1,14 +1,13 @@
 """What a scan with symptoms needs: nothing, a repair, or a person's look."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 from numpy.fft import fft
 
 from mrsclass.core import Array, Fid, Reason
 from mrsclass.preprocess.phasing.compounds import PRICES
-from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM, dictionary_of
+from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
 from mrsclass.preprocess.phasing.multiplets import KINDS
 from mrsclass.preprocess.phasing.tissue import PARAMETERS, band_model
@@ -22,10 +21,10 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import (
 from mrsclass.preprocess.repairs.cells import power_of
 from mrsclass.preprocess.repairs.mending import LEAST_COVERED, Mending
 from mrsclass.preprocess.repairs.outcome import Examination, Repair
+from mrsclass.preprocess.repairs.phased import Phased
 from mrsclass.preprocess.repairs.rough.faults import FAT
 from mrsclass.preprocess.repairs.rough.reading import Reading, likeliest_reading, plain_reading
 from mrsclass.preprocess.repairs.suspect import Suspect
-from mrsclass.preprocess.repairs.symptoms import LEAST_NOISE_SD
 from mrsclass.preprocess.repairs.vector import distance
 from mrsclass.preprocess.steps.adjustment import turned
 
@@ -57,41 +56,6 @@ _GRAVE_FROM = {"echo": 0.4, "eddy_rad": 1.0, "shift_ppm": 0, "start_deg_per_ppm"
 _TALLEST_BEAT, _BEAT_PRICE = 0.45, 10.0
 # What undoing a drift gains by chance.
 _EDDY_PRICE = 4.0
-
-
-@dataclass(frozen=True, eq=False)
-class Phased:
-    """A scan without its water, the same data with it, and its row in the match of its stack."""
-
-    fid: Fid
-    wet: Array
-    matched: Matched
-    row: int
-
-    @property
-    def match(self) -> TissueMatch:
-        """Its own."""
-        return self.matched.matches[self.row]
-
-    @property
-    def scale(self) -> float:
-        """That of a `Suspect`."""
-        return self.matched.scales[self.row]
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        """Of fat and of movement in the scan as it is."""
-        return evidence(self.fid, self.upright(), mended=False)
-
-    def upright(self) -> Array:
-        """The FID as it is delivered without a repair."""
-        return turned(self.fid, self.match.phase_deg, self.match.shift_ppm)
-
-    def suspect(self, least_noise_sd: float = LEAST_NOISE_SD) -> Suspect:
-        """The scan for a closer look."""
-        noise_sd = max(self.matched.noise_sds[self.row] / self.scale, least_noise_sd)
-        dictionary, corrected = dictionary_of(self.fid, full=True), self.fid.eddy_phase is not None
-        return Suspect(self.wet / self.scale, dictionary, noise_sd, corrected)
 
 
 def is_sound(scan: Phased) -> bool:

@@ -15,14 +15,11 @@ from mrsclass.preprocess.repairs.artefacts.fat_and_motion.removal import (
     resembles_brain,
 )
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
-from mrsclass.preprocess.repairs.diagnosis import (
-    LEAST_CHANGE,
-    Phased,
-    diagnose,
-    is_sound,
-)
+from mrsclass.preprocess.repairs.artefacts.vibration import steadied
+from mrsclass.preprocess.repairs.diagnosis import LEAST_CHANGE, diagnose, is_sound
 from mrsclass.preprocess.repairs.double_correction import corrected_twice, uncorrected
-from mrsclass.preprocess.repairs.outcome import Examination, Repair
+from mrsclass.preprocess.repairs.outcome import Examination
+from mrsclass.preprocess.repairs.phased import Phased
 from mrsclass.preprocess.repairs.symptoms import GRAVE, LEAST_NOISE_SD, worst_symptoms
 from mrsclass.preprocess.repairs.unusual_tissue import line_left, unusual_tissue
 from mrsclass.preprocess.repairs.vector import distance
@@ -42,6 +39,8 @@ _FAINT_LINE, _PLAIN_LINE = 0.002, 0.004
 _PLAIN_FAT, _FAT = 0.2, Reason("quality.outside_fat")
 # Undoing a correction of eddy currents is considered from this misfit.
 _UNDOING_FROM = 0.05
+# Vibration is sought from this symptom, since its sidebands can pass for tissue.
+_SEEKING_FROM = 0.5
 
 
 def examine(fids: Sequence[Fid]) -> list[Examination]:
@@ -62,8 +61,28 @@ def _of_rows(fids: Sequence[Fid], matched: Matched, rows: Sequence[int]) -> dict
     symptoms, foreign, found = worst_symptoms(matched, fids), screen(matched), {}
     for row in rows:
         scan = Phased(fids[row], (fids[row].finding(WithWater) or fids[row]).data, matched, row)
-        found[row] = _examined(scan, symptoms[row], foreign[row])
+        signs = symptoms[row], foreign[row]
+        found[row] = _without_vibration(scan, *signs) or _examined(scan, *signs)
     return found
+
+
+def _without_vibration(scan: Phased, symptom: float, foreign: bool) -> Examination | None:
+    """It comes first, since its sidebands pass for any other fault."""
+    sought = symptom > _SEEKING_FROM or foreign
+    if not (sought and (found := steadied(scan, suspect=symptom > 1 or foreign))):
+        return None
+    steady, rad = found
+    rest = _examined_anew(steady)
+    if rest.doubts or rest.uncertain or rest.disputed:
+        return Examination(rest.match, doubts=rest.doubts or (Reason("quality.eddy"),))
+    repair = rest.repair or steady.as_repair(rest.match, {})
+    sizes = {**repair.sizes, "eddy_rad": rad + repair.sizes.get("eddy_rad", 0)}
+    return replace(rest, repair=replace(repair, sizes=sizes))
+
+
+def _examined_anew(scan: Phased, *, lean: bool = False) -> Examination:
+    (symptom,), (foreign,) = worst_symptoms(scan.matched, [scan.fid]), screen(scan.matched)
+    return _examined(scan, symptom, foreign, lean=lean)
 
 
 def _examined(scan: Phased, symptom: float, foreign: bool, *, lean: bool = False) -> Examination:
@@ -126,16 +145,13 @@ def _without_fat(scan: Phased) -> Examination | None:
     removal = removable_fat(suspect, scan.fid.data / scan.scale)
     if removal is None:
         return None
-    wet, water = scan.wet - scan.scale * removal.fat, scan.scale * removal.water
-    fids = [replace(scan.fid, data=wet - water)]
-    lean = Phased(fids[0], wet, matched := match(fids), 0)
-    rest = _examined(lean, worst_symptoms(matched, fids)[0], screen(matched)[0], lean=True)
+    lean = scan.anew(scan.wet - scan.scale * removal.fat, scan.scale * removal.water)
+    rest = _examined_anew(lean, lean=True)
     if rest.doubts or rest.repair or rest.uncertain or rest.disputed:
         return None
     if distance(lean.upright(), scan.upright(), suspect.step_time) < LEAST_CHANGE:
         return Examination(scan.match)
-    water_height = float(np.abs(fft(water)).max())
-    return replace(rest, repair=Repair(lean.upright(), {"fat": removal.height}, water_height))
+    return replace(rest, repair=lean.as_repair(rest.match, {"fat": removal.height}))
 
 
 def _unconfirmed(found: TissueMatch, fid: Fid, wet: Array) -> bool:

@@ -15,8 +15,8 @@ from mrsclass.preprocess.phasing.match import match
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.screen import screen
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.verdict import outweighs
 from mrsclass.preprocess.repairs.cells import power_of
-from mrsclass.preprocess.repairs.diagnosis import Phased
 from mrsclass.preprocess.repairs.outcome import Examination
+from mrsclass.preprocess.repairs.phased import Phased
 from mrsclass.preprocess.repairs.symptoms import GRAVE, symptoms, worst_symptoms
 from mrsclass.preprocess.repairs.unforeseen import FAT_PPM, is_imitated
 from mrsclass.preprocess.repairs.vector import SMOOTH_TIME, distance
