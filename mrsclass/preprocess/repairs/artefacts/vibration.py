@@ -33,12 +33,12 @@ _MISFIT, _NEAR_PPM, _FLOOR = 0.02, 0.6, 3e-5
 # The SDs of an amplitude over the model's length, of a drift or wave in radians, and of a step in
 # the wave's rate over its decay.
 _AMPLITUDE_SD, _PHASE_SD, _RATE_SD = 0.15, 0.7, 0.5
-# A wave matters if it moves the unit vector this far.
+# Waves matter if they move the unit vector this far.
 _LEAST = 0.1
 # What it must gain at first sight, in a suspect scan and in any other, then beside the tissue's
 # unknowns, and in the end.
 _FAINT, _PLAIN, _LIKELY, _PRICE = 5.0, 35.0, 12.0, 110.0
-_TRIED, _ROUNDS, _SETTLED = 4, 6, 8.0
+_MOST_WAVES, _TRIED, _ROUNDS, _SETTLED = 3, 4, 6, 8.0
 
 
 class _View:
@@ -126,18 +126,29 @@ class _Left:
 
 
 def steadied(scan: Phased, *, suspect: bool) -> tuple[Phased, float] | None:
-    """The scan without a wave that explains much more than a drift, and that wave's span in rad."""
+    """The scan without its waves, and how far in radians they swung its phase."""
+    steady, waves = scan, []
+    for least in [_FAINT if suspect else _PLAIN, *[_FAINT] * (_MOST_WAVES - 1)]:
+        if (wave := _wave_in(steady, least)) is None:
+            break
+        steady, waves = _without(steady, wave), [*waves, wave]
+    step_time = scan.matched.dictionary.step_time
+    if not waves or distance(steady.upright(), scan.upright(), step_time) < _LEAST:
+        return None
+    return steady, float(np.ptp(np.sum(waves, axis=0)))
+
+
+def _wave_in(scan: Phased, least: float) -> Array | None:
+    """The phase of one that gains the `least` at first sight, and far more than a drift does."""
     first = _Left(scan)
-    tried_ppm = first.likely_ppm(_FAINT if suspect else _PLAIN)
+    tried_ppm = first.likely_ppm(least)
     if not len(tried_ppm) or (rate := _likeliest(first, tried_ppm)) is None:
         return None
     wave, drift, last = _fitted(first, rate)
-    rival = min(other.cost(last.variance) for other in (first, _Left(_without(scan, drift))))
-    if rival - last.cost(last.variance) < _PRICE:
+    needed = last.cost(last.variance) + _PRICE
+    if first.cost(last.variance) < needed:
         return None
-    steady = _without(scan, wave)
-    moved = distance(steady.upright(), scan.upright(), scan.matched.dictionary.step_time)
-    return (steady, float(np.ptp(wave))) if moved > _LEAST else None
+    return wave if _Left(_without(scan, drift)).cost(last.variance) > needed else None
 
 
 def _likeliest(left: _Left, tried_ppm: Array) -> complex | None:

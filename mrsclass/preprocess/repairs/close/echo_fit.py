@@ -13,13 +13,13 @@ from mrsclass.preprocess.repairs.close.terms import of_any_phase
 from mrsclass.preprocess.repairs.suspect import Suspect
 
 # In 1/ppm.
-_WIDTHS, _EARLIEST = (0.4, 0.8, 1.5, 2.4), 2.0
+_WIDTHS, _EARLIEST = (0.25, 0.5, 0.9, 1.5, 2.4), 1.3
 # The best of all these echoes lowers the cost by about this much by chance.
 _CHANCE = 25.0
 # Their rivals are lines that the dictionary lacks, which have their top at the start.
 _LINE_TIME = 7.0
 # `Echo.rows` describe an echo to this share of its amplitude.
-_MISFIT = 0.02
+_MISFIT = 0.04
 
 
 def early_echo(average: Average, points: int, step_time: float, least: float) -> Echo | None:
