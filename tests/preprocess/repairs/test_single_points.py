@@ -41,6 +41,14 @@ def test_a_filters_long_delay_is_no_spike_and_is_undone(clean, points):
     assert np.linalg.norm(spectrum.values - sound.values) < 0.01
 
 
+@pytest.mark.parametrize("hit", [slice(140, 168), slice(400, 418), slice(30, None, 40)])
+def test_a_burst_of_sparks_or_a_train_of_them_is_taken_out(clean, hit):
+    data = clean.data.copy()
+    data[hit] += np.random.default_rng(4).normal(0, 0.3 * abs(data[0]), len(data[hit]))
+    mended = remove_spikes(replace(clean, data=data)).data
+    assert relative(mended, clean.data) < 0.2 * relative(data, clean.data)
+
+
 def test_a_water_scan_with_the_same_empty_points_loses_them_too():
     def early(fid):
         return replace(fid, data=np.r_[0, 0, 0, fid.data[:-3]])

@@ -20,13 +20,13 @@ _BLOCK = 32
 _SIGNIFICANT, _LEAST_HEIGHT = 25.0, 0.012
 # The share of the first points' power that leaks into the quiet part as the FID fades in.
 _LEAK = 1e-3
-_MOST_SPIKES = 24
+_MOST_SPIKES = 64
 # At an onset, the FID at these points after it is so much larger than at these before it.
 _ONSET_RISE, _AROUND = 5.0, np.outer([-1, 1], np.arange(4, 16))
 # A further point belongs to a spike if it explains this many times the power of an error.
 _STANDS_OUT = 5.0
-# In points: the order of the predictor, how far it looks, and how far a spike can ring.
-_ORDER, _REACH, _WIDEST = 20, 120, 10
+# In points: the order of the predictor, how far it looks, and how far a spike or a burst reaches.
+_ORDER, _REACH, _WIDEST = 20, 120, 20
 
 
 @step(combined=True, spares_sound=True)
@@ -65,7 +65,8 @@ def remove_spikes(stack: FidStack) -> Changes:
 def _is_onset(data: Array, hit: int) -> bool:
     """Whether the signal begins there, after a delay or at the end of a FID that was rolled."""
     before, after = np.median(np.abs(data.take(hit + _AROUND, mode="wrap")), axis=1)
-    return bool(after > _ONSET_RISE * before and np.abs(data[hit]) < _ONSET_RISE * after)
+    rises = _ONSET_RISE * before < after and np.abs(data[hit]) < _ONSET_RISE * after
+    return bool(rises and min(hit, len(data) - hit) < _REACH)
 
 
 def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[int]:
@@ -82,6 +83,8 @@ def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[i
     blocks = power.reshape(scans, -1, _BLOCK)
     # The noise of an apodized FID fades, and the first blocks are faded here.
     levels = 2.4 * np.sort(blocks, axis=-1)[:, :, _BLOCK // 4]  # In noise this is the median.
+    # A burst can fill a block or two.
+    levels[:, 2:] = np.minimum(levels[:, 2:], 2 * levels[:, :-2])
     levels[:, :-1] = np.maximum(levels[:, :-1], levels[:, 1:])
     levels = np.maximum(levels, medians(levels[:, :16])[:, None])
     limits = np.maximum(_SIGNIFICANT * levels, least)
@@ -109,19 +112,24 @@ def _spike(data: Array, places: Array) -> Array:
     weights, errors, noise = _predictor(data / scale, places)
     impulses = np.arange(len(data)) == places[:, None]
     units = sliding_window_view(impulses, len(weights), axis=1) @ weights
-    touched, taken = units.any(axis=0), np.zeros(len(places), bool)
+    touched, tried = units.any(axis=0), np.zeros(len(places), bool)
     free, left = units[:, touched], errors[touched]
-    # The point that explains most is taken, as long as it stands out from what is then left.
+    # The points that explain most come first, and as many are taken as are worth their price.
+    order: list[int] = []
+    costs = []
     for _ in places:
         lengths = power_of(free).sum(axis=1) + 1e-12
-        gains = power_of(free.conj() @ left) / lengths * ~taken
+        gains = power_of(free.conj() @ left) / lengths * ~tried
         best = gains.argmax()
-        level = max(noise, (power_of(left).sum() - gains[best]) / max(len(left), 1))
-        if taken.any() and gains[best] < _STANDS_OUT * level:
+        if order and gains[best] < _STANDS_OUT * noise:
             break
-        unit, taken[best] = free[best] / lengths[best] ** 0.5, True
+        unit, tried[best] = free[best] / lengths[best] ** 0.5, True
         free, left = free - np.outer(free @ unit.conj(), unit), left - np.vdot(unit, left) * unit
-    spike = np.zeros(len(places), complex)
+        order.append(best)
+        ratio = power_of(left).sum() / max(len(left), 1) / noise
+        misfit = len(left) * (np.log(ratio) + 1 if ratio > 1 else ratio)
+        costs.append(misfit + _STANDS_OUT * len(order))
+    spike, taken = np.zeros(len(places), complex), order[: int(np.argmin(costs)) + 1]
     spike[taken] = np.linalg.lstsq(units[taken].T, errors)[0]
     return spike * scale
 

@@ -127,7 +127,8 @@ class _Left:
 
 def steadied(scan: Phased, *, suspect: bool) -> tuple[Phased, float] | None:
     """The scan without its waves, and how far in radians they swung its phase."""
-    steady, waves = scan, []
+    steady = scan
+    waves: list[Array] = []
     for least in [_FAINT if suspect else _PLAIN, *[_FAINT] * (_MOST_WAVES - 1)]:
         if (wave := _wave_in(steady, least)) is None:
             break
