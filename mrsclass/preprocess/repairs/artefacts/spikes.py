@@ -4,13 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.fft import fft, fftfreq, ifft
-from numpy.lib.stride_tricks import sliding_window_view
 
 from mrsclass.core import Array, hz_to_ppm
 from mrsclass.core.arrays import medians
 from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.registry import Changes, step
-from mrsclass.preprocess.repairs.cells import power_of
+from mrsclass.preprocess.repairs.artefacts.spike_fit import REACH, spike_in
 from mrsclass.preprocess.stack import Change, FidStack
 
 # In 1/ppm. The start and the end of a FID are steps, which look like spikes.
@@ -23,10 +22,6 @@ _LEAK = 1e-3
 _MOST_SPIKES = 64
 # At an onset, the FID at these points after it is so much larger than at these before it.
 _ONSET_RISE, _AROUND = 5.0, np.outer([-1, 1], np.arange(4, 16))
-# A further point belongs to a spike if it explains this many times the power of an error.
-_STANDS_OUT = 5.0
-# In points: the order of the predictor, how far it looks, and how far a spike or a burst reaches.
-_ORDER, _REACH, _WIDEST = 20, 120, 20
 
 
 @step(combined=True, spares_sound=True)
@@ -40,13 +35,12 @@ def remove_spikes(stack: FidStack) -> Changes:
     for fid, hit in zip(stack.scans, _strongest(stack.data, *filters), strict=True):
         data, count = fid.data.copy() if hit else fid.data, 0
         while hit and count < _MOST_SPIKES and not _is_onset(data, hit):
-            near = slice(max(hit - _REACH, 0), hit + _REACH)
-            places = np.arange(max(hit - _WIDEST, hit // 2), min(hit + _WIDEST + 1, fid.points))
-            spike = _spike(data[near], places - near.start)
+            near = slice(max(hit - REACH, 0), hit + REACH)
+            spike = spike_in(data[near], hit - near.start)
             # Taking out a spike makes nothing larger. If it does, it was a kink or some ringing.
-            if np.abs(data[places] - spike).max() > 1.5 * np.abs(fid.data[near]).max():
+            if np.abs(data[near] - spike).max() > 1.5 * np.abs(fid.data[near]).max():
                 break
-            data[places], count = data[places] - spike, count + 1
+            data[near], count = data[near] - spike, count + 1
             before, (hit,) = hit, _strongest(data[None], *filters)
             hit *= hit != before
         if not count:
@@ -66,7 +60,7 @@ def _is_onset(data: Array, hit: int) -> bool:
     """Whether the signal begins there, after a delay or at the end of a FID that was rolled."""
     before, after = np.median(np.abs(data.take(hit + _AROUND, mode="wrap")), axis=1)
     rises = _ONSET_RISE * before < after and np.abs(data[hit]) < _ONSET_RISE * after
-    return bool(rises and min(hit, len(data) - hit) < _REACH)
+    return bool(rises and min(hit, len(data) - hit) < REACH)
 
 
 def _strongest(data: Array, onset: Array, quiet: Array, inside: Array) -> list[int]:
@@ -104,49 +98,3 @@ def _filters(points: int, step_time: float) -> tuple[Array, Array, Array]:
     edge = 1 - ramp(np.abs(fftfreq(points)), 0.35, 0.48)
     quiet = (ramp(ppm, 6.2, 7.7) + ramp(ppm, -0.3, -1.8)) * edge
     return onset, quiet.astype(np.float32), np.flatnonzero((ppm > 0.5) & (ppm < 4.1))
-
-
-def _spike(data: Array, places: Array) -> Array:
-    """The fewest errors at `places` without which the data suit a linear predictor."""
-    scale = np.abs(data).max() + 1e-300
-    weights, errors, noise = _predictor(data / scale, places)
-    impulses = np.arange(len(data)) == places[:, None]
-    units = sliding_window_view(impulses, len(weights), axis=1) @ weights
-    touched, tried = units.any(axis=0), np.zeros(len(places), bool)
-    free, left = units[:, touched], errors[touched]
-    # The points that explain most come first, and as many are taken as are worth their price.
-    order: list[int] = []
-    costs = []
-    for _ in places:
-        lengths = power_of(free).sum(axis=1) + 1e-12
-        gains = power_of(free.conj() @ left) / lengths * ~tried
-        best = gains.argmax()
-        if order and gains[best] < _STANDS_OUT * noise:
-            break
-        unit, tried[best] = free[best] / lengths[best] ** 0.5, True
-        free, left = free - np.outer(free @ unit.conj(), unit), left - np.vdot(unit, left) * unit
-        order.append(best)
-        ratio = power_of(left).sum() / max(len(left), 1) / noise
-        misfit = len(left) * (np.log(ratio) + 1 if ratio > 1 else ratio)
-        costs.append(misfit + _STANDS_OUT * len(order))
-    spike, taken = np.zeros(len(places), complex), order[: int(np.argmin(costs)) + 1]
-    spike[taken] = np.linalg.lstsq(units[taken].T, errors)[0]
-    return spike * scale
-
-
-def _predictor(data: Array, places: Array) -> tuple[Array, Array, float]:
-    """The weights of one that suits the data but for `places`, its errors and their usual power."""
-    order = min(_ORDER, len(data) // 6)
-    rows, firsts = sliding_window_view(data, order + 1), np.arange(len(data) - order)
-    clear = (firsts > places[-1]) | (firsts + order < places[0])
-    for _ in range(2):  # The second time without any other spikes.
-        # Backwards a decaying signal is predicted as well as forwards, and up to the first point.
-        gram = rows[clear].conj().T @ rows[clear]
-        gram += np.eye(order + 1) * (1e-12 * gram.trace().real + 1e-30)
-        weights = np.linalg.solve(gram, np.eye(order + 1)[0])
-        weights /= weights[0]
-        errors = rows @ weights
-        noise = float(np.median(power_of(errors[clear]))) / np.log(2) + 1e-14
-        hit = np.convolve(power_of(errors) > 10 * noise, np.ones(order + 1))[order:] > 0
-        clear = clear & ~hit if (clear & ~hit).sum() > 2 * order else clear
-    return weights, errors, noise
