@@ -74,7 +74,8 @@ def _without_vibration(scan: Phased, symptom: float, foreign: bool) -> Examinati
     steady, rad = found
     rest = _examined_anew(steady)
     if rest.doubts or rest.uncertain or rest.disputed:
-        return Examination(rest.match, doubts=rest.doubts or (Reason("quality.eddy"),))
+        doubts = dict.fromkeys([Reason("quality.eddy"), *rest.doubts])
+        return Examination(rest.match, doubts=(*doubts,))
     repair = rest.repair or steady.as_repair(rest.match, {})
     sizes = {**repair.sizes, "eddy_rad": rad + repair.sizes.get("eddy_rad", 0)}
     return replace(rest, repair=replace(repair, sizes=sizes))
@@ -132,8 +133,7 @@ def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
     else:
         found, evidence = Examination(scan.match), scan.evidence if foreign else None
     if evidence and (doubt := evidence.doubt()):
-        placed = found.match.further(evidence.phase_deg, evidence.shift_ppm)
-        return replace(found, match=placed, repair=None, doubts=(doubt,))
+        return replace(found, match=evidence.placed(found.match), repair=None, doubts=(doubt,))
     if not found.doubts and _unconfirmed(found.match, scan.fid, scan.wet):
         return replace(found, doubts=(Reason("quality.unconfirmed_peak"),))
     return found

@@ -16,7 +16,7 @@ _WORDS = {
     "start_deg_per_ppm": "a start {size:.0f}° per ppm {when}",
     "first_points": "bad first points",
     "baseline": "a bent baseline {0:.2f} times the spectrum's size",
-    "eddy_rad": "eddy currents of {0:.1f} rad",
+    "eddy_rad": "eddy currents of {0:.2g} rad",
     "echo": "a spurious echo {0:.2f} times the tallest peak",
     "fat": "outside fat {0:.1f} times the tallest peak",
 }

@@ -20,7 +20,7 @@ from mrsclass.signal_model import solve
 
 # In 1/ppm: where the line shape is probed, and the blocks in which a late echo is looked for.
 _KNOTS = np.array([1.5, 3.5, 6.0, 9.0, 13.0, 18.0])
-_BLOCK_TIME, _FIRST_BLOCK, _LATE_BLOCK = 4.0, 3, 5
+_BLOCK_TIME, _LATE_BLOCK = 4.0, 5
 # Of a scan of unit energy. No model is more exact than this.
 LEAST_NOISE_SD = 1e-4
 # Over the variance of the noise.
@@ -130,10 +130,9 @@ def _late_echo(matched: Matched) -> Array:
     cut = data[:, : blocks * block].reshape(len(data), blocks, block)
     power = power_of(cut @ _block_transform(block, step_time))
     noise = 2 * matched.noise_sds[:, None, None] ** 2 / data.shape[1]
-    # Each block is held against those that came two or three before it, up to the late ones.
-    earlier = np.minimum(np.arange(blocks - _FIRST_BLOCK) + _FIRST_BLOCK - 2, _LATE_BLOCK - 2)
-    before = np.maximum(power[:, earlier - 1], power[:, earlier])
-    late = np.maximum(power[:, _FIRST_BLOCK:] - 2 * before - 12 * noise, 0)
+    # A multiplet comes back within three blocks.
+    before = power[:, _LATE_BLOCK - 3 : _LATE_BLOCK].max(axis=1, keepdims=True)
+    late = np.maximum(power[:, _LATE_BLOCK:] - 2 * before - 12 * noise, 0)
     return late.sum(axis=(1, 2)) / (power[:, :_LATE_BLOCK].sum(axis=(1, 2)) + 1e-300)
 
 

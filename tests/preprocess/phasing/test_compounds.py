@@ -6,6 +6,7 @@ import pytest
 
 import mrsclass as mc
 from benchmarks import sound_scans
+from benchmarks.repair_accuracy import real_scans
 from mrsclass.preprocess import adjust, repairs_text
 from mrsclass.simulation import Acquisition, Distortions, draw_profile, make_scan
 
@@ -84,6 +85,14 @@ def test_a_compound_anywhere_is_kept(name):
     ok, errors, changes = sound_scans.outcomes([*sound_scans.cases(make, 20, seed=4)])
     assert (ok & (errors < 0.2) & (changes == 0)).sum() >= 17
     assert not (ok & (errors > 0.3)).any()
+
+
+@pytest.mark.usefixtures("corpus")
+@pytest.mark.parametrize("name", ["ethanol", "a multiplet"])
+def test_the_beat_of_a_multiplet_on_real_brain_is_no_echo(name):
+    make = partial(sound_scans.with_compound, hosts=sound_scans.upright(real_scans()), name=name)
+    ok, errors, changes = sound_scans.outcomes([*sound_scans.cases(make, 30, seed=4)])
+    assert (ok & (errors < 0.2) & (changes == 0)).sum() >= 25
 
 
 @pytest.mark.parametrize("te_ms", [97, 270])

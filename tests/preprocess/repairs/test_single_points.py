@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter, resample
+from scipy.signal import lfilter, resample, resample_poly
 
 import mrsclass as mc
 from benchmarks.repair_accuracy import real_scans
-from mrsclass.preprocess import adjust, remove_phase_ramp, remove_spikes
+from mrsclass.preprocess import adjust, remove_phase_ramp, remove_spikes, remove_water
 
 START = "repaired_start_deg_per_ppm"
 
@@ -39,6 +39,22 @@ def test_a_filters_long_delay_is_no_spike_and_is_undone(clean, points):
     spectrum, sound = mc.process([replace(clean, data=np.roll(clean.data, points)), clean])
     assert (spectrum.status, "repaired_spike" in spectrum.quality) == ("ok", False)
     assert np.linalg.norm(spectrum.values - sound.values) < 0.01
+
+
+@pytest.mark.parametrize("eighths", [60, 124, 163, 204])
+def test_a_spark_between_two_early_points_is_taken_out(eighths):
+    fid = mc.simulation.paediatric(1, seed=1)[0].fid
+    spark = resample_poly(1.0 * (np.arange(8 * fid.points) == eighths), 1, 8)
+    tallest = np.abs(np.fft.fft(remove_water(fid).data)).max()
+    found, sound = mc.process([replace(fid, data=fid.data + 4 * tallest * spark), fid])
+    assert (found.status, np.linalg.norm(found.values - sound.values) < 0.08) == ("ok", True)
+
+
+def test_the_end_of_a_fid_that_was_filled_with_zeros_is_no_spike(clean):
+    data = clean.data * (np.arange(clean.points) < 200)
+    assert np.array_equal(remove_spikes(replace(clean, data=data)).data, data)
+    spiked = data + 40 * (np.arange(clean.points) == 100)
+    assert relative(remove_spikes(replace(clean, data=spiked)).data, data) < 0.01
 
 
 @pytest.mark.parametrize("hit", [slice(140, 168), slice(400, 418), slice(30, None, 40)])

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.fft import fft, fftfreq, ifft
 
-from mrsclass.core import Array, hz_to_ppm
+from mrsclass.core import Array, Fid, hz_to_ppm
 from mrsclass.core.arrays import medians
 from mrsclass.preprocess.regions import ramp
 from mrsclass.preprocess.registry import Changes, step
@@ -30,30 +30,34 @@ def remove_spikes(stack: FidStack) -> Changes:
 
     A spike is found as an impulse in the part of the spectrum that holds no signal.
     """
-    filters = _filters(stack.points, round(stack.dwell_s * stack.scans[0].frequency_mhz, 4))
-    changes = []
-    for fid, hit in zip(stack.scans, _strongest(stack.data, *filters), strict=True):
-        data, count = fid.data.copy() if hit else fid.data, 0
-        while hit and count < _MOST_SPIKES and not _is_onset(data, hit):
-            near = slice(max(hit - REACH, 0), hit + REACH)
-            spike = spike_in(data[near], hit - near.start)
-            # Taking out a spike makes nothing larger. If it does, it was a kink or some ringing.
-            if np.abs(data[near] - spike).max() > 1.5 * np.abs(fid.data[near]).max():
-                break
-            data[near], count = data[near] - spike, count + 1
-            before, (hit,) = hit, _strongest(data[None], *filters)
-            hit *= hit != before
-        if not count:
-            changes.append(Change())
-            continue
-        onset, _, inside = filters
-        height = np.abs(fft(fid.data - data)).max()
-        size = float(height / (np.abs(fft(data * onset)[inside]).max() + 1e-9 * height + 1e-300))
-        found = {"spikes": count, "repaired_spike": size}
-        changes.append(
-            Change(data=data, found=found, quality={**fid.quality, "repaired_spike": size})
-        )
-    return changes
+    step_time = round(stack.dwell_s * stack.scans[0].frequency_mhz, 4)
+    hits = _strongest(stack.data, *_filters(stack.points, step_time))
+    return [
+        _without_spikes(fid, step_time) if hit else Change()
+        for fid, hit in zip(stack.scans, hits, strict=True)
+    ]
+
+
+def _without_spikes(fid: Fid, step_time: float) -> Change:
+    data, hit, count = fid.data.copy(), 0, 0
+    recorded = np.trim_zeros(data, "b")  # An export may have been filled with zeros.
+    onset, _, inside = filters = _filters(len(recorded), step_time)
+    while count < _MOST_SPIKES:
+        before, (hit,) = hit, _strongest(recorded[None], *filters)
+        if hit in (0, before) or _is_onset(recorded, hit):
+            break
+        near = recorded[max(hit - REACH, 0) : hit + REACH]
+        mended = near - spike_in(near, min(hit, REACH))
+        # Taking out a spike makes nothing larger. If it does, it was a kink or some ringing.
+        if np.abs(mended).max() > 1.5 * np.abs(near).max():
+            break
+        near[:], count = mended, count + 1
+    if not count:
+        return Change()
+    height = np.abs(fft(fid.data - data)).max()
+    size = float(height / (np.abs(fft(recorded * onset)[inside]).max() + 1e-9 * height + 1e-300))
+    found = {"spikes": count, "repaired_spike": size}
+    return Change(data=data, found=found, quality={**fid.quality, "repaired_spike": size})
 
 
 def _is_onset(data: Array, hit: int) -> bool:

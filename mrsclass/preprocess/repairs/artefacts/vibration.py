@@ -38,7 +38,7 @@ _LEAST = 0.1
 # What it must gain at first sight, in a suspect scan and in any other, then beside the tissue's
 # unknowns, and in the end.
 _FAINT, _PLAIN, _LIKELY, _PRICE = 5.0, 35.0, 12.0, 110.0
-_MOST_WAVES, _TRIED, _ROUNDS, _SETTLED = 3, 4, 6, 8.0
+_MOST_WAVES, _TRIED, _ROUNDS, _SETTLED = 6, 4, 6, 8.0
 
 
 class _View:

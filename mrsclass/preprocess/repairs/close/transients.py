@@ -1,7 +1,7 @@
-"""Errors that last many of the first points, but have few unknowns.
+"""Errors that reach far into the first points, but have few unknowns.
 
-A receiver may ring down, or its gain and phase may settle. Taken point by point, such an error
-could not be told from the broadest signals of the tissue.
+A receiver may ring down, its gain and phase may settle, or a spark may hit it. Taken point by
+point from the start, such an error could not be told from the broadest signals of the tissue.
 """
 
 from functools import lru_cache
@@ -20,17 +20,32 @@ _LIFETIMES, _LONGEST = np.array([0.8, 1.5, 2.7, 5.0, 9.0]), 0.36
 _POWER_SDS = np.array([0.5, 0.2, 0.04, 0.005])
 # The best shape gains this much by chance. One between those tried keeps this share of its gain.
 _CHANCE, _AS_MUCH = 16.0, 0.8
+# In 1/ppm, where a spike is too early for `remove_spikes` to be sure of it. The SD of an impulse
+# falls by this factor with each half point from the likeliest.
+_SPARK_TIMES, _BESIDE = np.array([0.2, 1.4]), 0.6
 
 
 def likely_transient(average: Average, rows: Rows, step_time: float) -> Array | None:
     """Rows of unit SD for the one that may explain as much as the bad points of `average` do."""
     waves, ages, decays = _waves(rows.points, rows.first, step_time)
     shapes, ages = np.vstack([waves, rows.wet * waves[decays]]), np.vstack([ages, ages[decays]])
-    sizes, gains, of_points = average.in_place_of(BAD, rows.seen(shapes))
+    sparks = _sparks(rows.points, step_time)
+    sizes, gains, of_points = average.in_place_of(BAD, rows.seen(np.vstack([shapes, sparks])))
     if gains[best := gains.argmax()] < max(_CHANCE, _AS_MUCH * of_points):
         return None
+    if (spark := best - len(shapes)) >= 0:
+        shares = _BESIDE ** np.abs(np.arange(len(sparks)) - spark)
+        return of_any_phase((sizes[best] * sparks * shares[:, None])[shares > 0.01])
     powers = ages[best] ** np.arange(len(_POWER_SDS))[:, None]
     return of_any_phase(sizes[best] * shapes[best] * powers * _POWER_SDS[:, None])
+
+
+@lru_cache(maxsize=64)
+def _sparks(points: int, step_time: float) -> Array:
+    """Impulses at every half point, among the first points but not at their start."""
+    first, last = _SPARK_TIMES // step_time
+    since = np.arange(points) - np.arange(max(first, 2), last, 0.5)[:, None]
+    return np.sinc(since) * np.exp(-((since / 5) ** 2)) + 0j
 
 
 @lru_cache(maxsize=64)

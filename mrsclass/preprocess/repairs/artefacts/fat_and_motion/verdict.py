@@ -9,6 +9,7 @@ import numpy as np
 
 from mrsclass.core import Array, Fid, Reason
 from mrsclass.preprocess.phasing.dictionary import dictionary_of
+from mrsclass.preprocess.phasing.match import TissueMatch
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.likelihood import Likelihood
 from mrsclass.preprocess.repairs.artefacts.fat_and_motion.misfit import Scan
@@ -65,6 +66,11 @@ class Evidence(NamedTuple):
         if self.moved:
             return Reason("quality.motion", apart_ppm=self.apart_ppm)
         return Reason("quality.outside_fat") if self.fat > 0 else None
+
+    def placed(self, found: TissueMatch) -> TissueMatch:
+        """With the corrections, unless the fit that gave them is poor, as that of an abscess is."""
+        poor = self.misfit > 2 * _GOOD_FIT
+        return found if poor else found.further(self.phase_deg, self.shift_ppm)
 
     @property
     def explains(self) -> bool:
