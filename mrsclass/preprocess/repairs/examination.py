@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.fft import fft
 
-from mrsclass.core import WATER_PPM, Array, Fid, Reason
+from mrsclass.core import Fid, Reason
 from mrsclass.preprocess.findings import EmptyStart, WithWater
 from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
@@ -25,7 +24,7 @@ from mrsclass.preprocess.repairs.unusual_tissue import line_left, unusual_tissue
 from mrsclass.preprocess.repairs.vector import distance
 
 # A lone line could be any singlet, so the water or the transmitter must confirm its shift.
-_LONE_SHARE, _LONE_SHIFT_PPM, _NO_CHOLINE = 0.85, 0.11, 0.004
+_LONE_SHARE, _NO_CHOLINE = 0.85, 0.004
 # After a far shift the same holds from this share, since a repair may have made up the rest.
 # NAA with this share of creatine beside it is no lone line.
 _MOSTLY_ONE, _BESIDE_NAA = 0.6, 0.1
@@ -134,7 +133,7 @@ def _judged(scan: Phased, symptom: float, foreign: bool) -> Examination:
         found, evidence = Examination(scan.match), scan.evidence if foreign else None
     if evidence and (doubt := evidence.doubt()):
         return replace(found, match=evidence.placed(found.match), repair=None, doubts=(doubt,))
-    if not found.doubts and _unconfirmed(found.match, scan.fid, scan.wet):
+    if not found.doubts and _unconfirmed(found.match, scan):
         return replace(found, doubts=(Reason("quality.unconfirmed_peak"),))
     return found
 
@@ -154,16 +153,11 @@ def _without_fat(scan: Phased) -> Examination | None:
     return replace(rest, repair=lean.as_repair(rest.match, {"fat": removal.height}))
 
 
-def _unconfirmed(found: TissueMatch, fid: Fid, wet: Array) -> bool:
+def _unconfirmed(found: TissueMatch, scan: Phased) -> bool:
     """Whether the scan is one line, which would have to be moved against the water."""
-    lone = found.largest > _LONE_SHARE and abs(found.shift_ppm) > _LONE_SHIFT_PPM
     # Fat that is moved far enough passes for acetate or NAA, but brings no choline along.
     passes = found.choline < _NO_CHOLINE and found.unexplained < 1 - _LONE_SHARE
     mostly_one = found.largest > _MOSTLY_ONE and min(found.creatine, found.naa) < _BESIDE_NAA
     unmarked = passes or found.lipid > _LONE_SHARE or mostly_one
-    if not (lone or (unmarked and abs(found.shift_ppm) > SHIFTS_PPM[-1])):
-        return False
-    heights = np.abs(np.fft.fftshift(fft(wet)))
-    near = heights * (np.abs(fid.ppm + found.shift_ppm - WATER_PPM) < _LONE_SHIFT_PPM)
-    around = heights[np.abs(fid.ppm + found.shift_ppm - WATER_PPM) < 0.7]
-    return bool(near.max() < max(around.max(initial=0), 0.2 * heights.max()))
+    far = unmarked and abs(found.shift_ppm) > SHIFTS_PPM[-1]
+    return (far or found.largest > _LONE_SHARE) and not scan.confirms(found.shift_ppm)

@@ -9,7 +9,6 @@ from numpy.fft import fft
 
 from mrsclass.core import Array, hz_to_ppm
 from mrsclass.preprocess.fourier import phasor
-from mrsclass.preprocess.phasing.dictionary import SHIFTS_PPM
 from mrsclass.preprocess.phasing.tissue import PHASE, SHIFT, SKEW, synthesise, tissue_courses
 from mrsclass.preprocess.repairs.artefacts.echoes import Echo, covered_share, echoes_in
 from mrsclass.preprocess.repairs.artefacts.timing import retimed, water_in
@@ -174,8 +173,7 @@ class Mending:
             self._find_echoes(dry)
             undone = undone._replace(echoes=self._plain)
         dry = dry - before.upright(self._odd)
-        known = int(self._odd.any()) + int(abs(before.shift_ppm) > SHIFTS_PPM[-1])
-        self.last = fit = close_fit(scan, dry, undone, water=self.water, known=known)
+        self.last = fit = close_fit(scan, dry, undone, water=self.water)
         self._echoes = self._odd + before.recorded(fit.echo)
 
         later = fit.undone.start - undone.start

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.fft import fft
 
-from mrsclass.core import Array, Fid
+from mrsclass.core import WATER_PPM, Array, Fid
 from mrsclass.preprocess.findings import WithWater
 from mrsclass.preprocess.phasing.dictionary import dictionary_of
 from mrsclass.preprocess.phasing.match import Matched, TissueMatch, match
@@ -16,6 +16,9 @@ from mrsclass.preprocess.repairs.outcome import Repair
 from mrsclass.preprocess.repairs.suspect import Suspect
 from mrsclass.preprocess.repairs.symptoms import LEAST_NOISE_SD
 from mrsclass.preprocess.steps.adjustment import turned
+
+# Water is the tallest peak so far around its place, and has this share of the tallest anywhere.
+_NEAR_PPM, _AROUND_PPM, _LEAST_WATER = 0.11, 0.7, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,15 @@ class Phased:
         noise_sd = max(self.matched.noise_sds[self.row] / self.scale, least_noise_sd)
         dictionary, corrected = dictionary_of(self.fid, full=True), self.fid.eddy_phase is not None
         return Suspect(self.wet / self.scale, dictionary, noise_sd, corrected)
+
+    def confirms(self, shift_ppm: float) -> bool:
+        """Whether the transmitter or the residual water lies where this shift needs it."""
+        if abs(shift_ppm) <= _NEAR_PPM:
+            return True
+        heights = np.abs(np.fft.fftshift(fft(self.wet)))
+        off_ppm = np.abs(self.fid.ppm + shift_ppm - WATER_PPM)
+        near, around = (heights[off_ppm < ppm].max(initial=0) for ppm in (_NEAR_PPM, _AROUND_PPM))
+        return bool(near >= max(around, _LEAST_WATER * heights.max()))
 
     def anew(self, wet: Array, water: Array) -> "Phased":
         """Other data for the same scan, matched without their `water`."""

@@ -70,6 +70,9 @@ def _with_compound(scan: Phased) -> Examination | None:
     # With hardly any tissue beside it, a compound could lie anywhere, and either way up.
     if poor or found.unforeseen == 1 or (bare and found.unforeseen > _NEARLY_ALL):
         return None
+    # So could tissue that has neither of its two landmarks. It may be a tumour that is far off.
+    if found.creatine + found.choline < _NO_SINGLETS and not scan.confirms(found.shift_ppm):
+        return None
     # No fault makes acetate, beside lactate and without the singlets of brain.
     if bare and abs(second.ppm - _ACETATE_PPM) < 0.04 and found.doublets > _NO_SINGLETS:
         return None if _worst_symptom(scan, second) > 3 * GRAVE else Examination(found)

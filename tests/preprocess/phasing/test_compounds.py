@@ -95,6 +95,14 @@ def test_the_beat_of_a_multiplet_on_real_brain_is_no_echo(name):
     assert (ok & (errors < 0.2) & (changes == 0)).sum() >= 25
 
 
+@pytest.mark.usefixtures("corpus")
+@pytest.mark.parametrize("ppm", [0.414, 0.418])
+def test_a_tumours_choline_that_is_far_off_is_no_new_singlet(ppm):
+    tumour = real_scans()[-1]
+    found, sound = mc.process([mc.simulation.spoil(tumour, "shift", ppm), tumour])
+    assert (found.status, np.linalg.norm(found.values - sound.values) < 0.1) == ("ok", True)
+
+
 @pytest.mark.parametrize("te_ms", [97, 270])
 def test_lactate_at_an_unusual_unknown_echo_time_is_no_echo(te_ms):
     amounts = {**draw_profile("LGG", te_ms=te_ms, seed=2), "Lac": 12}

@@ -47,12 +47,12 @@ class CloseFit(NamedTuple):
     error: Callable[[], float]
 
 
-def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array, known: int) -> CloseFit:
+def close_fit(scan: Suspect, dry: Array, undone: Undone, *, water: Array) -> CloseFit:
     """Look at a FID without this `water`, and without what was `undone` but its echoes.
 
-    It had so many `known` faults that are not looked for here. Its first point is never trusted.
+    Its first point is never trusted.
     """
-    rows = Rows(scan, dry, undone, water, known)
+    rows = Rows(scan, dry, undone, water)
     seen, points = rows.seen, rows.points
     (average, scales, _), echoes, echo, unsure, transient = _best_trial(scan, dry, undone, rows)
     late, eddy, gap = Belief.of(average.odds)
@@ -104,9 +104,8 @@ def _best_trial(scan: Suspect, dry: Array, undone: Undone, rows: Rows) -> _Trial
 
     def beside(echoes: tuple[Echo, ...], transient: Array) -> _Trial:
         echo, unsure = seen_later(echoes, scan, dry, undone.unknowns, rows.points)
-        evidence = rows.evidence(echo, bool(echoes) + bool(len(transient)))
         fixed = np.vstack([rows.usual, rows.seen(unsure), rows.seen(transient)])
-        return _Trial(evidence.weighed(fixed), echoes, echo, unsure, transient)
+        return _Trial(rows.evidence(echo).weighed(fixed), echoes, echo, unsure, transient)
 
     def better(old: _Trial, new: _Trial, price: float) -> _Trial:
         return new if new.weighed.average.cost + price < old.weighed.average.cost else old

@@ -21,8 +21,6 @@ _EDDY_SDS = np.array([[0] * DRIFTS, [*_DYING, *0 * BUMPS], [*_DYING, *[0.3] * le
 _EDDY_PRICES = np.array([0, -1.2, 3.0])
 # Of a receiver's slow recovery, of one bad point after the first, and of each further one.
 _RECOVERY_PRICE, _GAP_PRICE, POINT_PRICE = 0.0, 2.0, 2.0
-# A scan is looked at because of its symptoms, so one fault is likely. A second costs this more.
-_SECOND_PRICE = 4.0
 
 # In 1/ppm: the SD of a wrong start, the least one, and how finely and how far around it is tried.
 _START_SD, _LEAST_START, _FINEST, _REACH = 0.2, 0.035, 0.011, 0.2
@@ -47,22 +45,16 @@ class Belief(NamedTuple):
         return cls(late, eddy, level - (level > 1))
 
 
-def hypotheses(start: float, step_time: float, bad_sds: Array, *, known: int) -> Hypotheses:
-    """With starts near `start` and points that may be so far off, beside `known` other faults."""
+def hypotheses(start: float, step_time: float, bad_sds: Array) -> Hypotheses:
+    """With starts near `start` and points that may be so far off."""
     bad = np.tile(np.append(1, bad_sds).repeat(2), (len(_HAS_FAT), 1))
     sds = np.hstack([np.outer(_HAS_FAT, _FAT_SDS), _EDDY_SDS[_EDDY_OF], bad])
     starts, of_starts = _starts(start, step_time)
     of_kinds = _FAT_PRICE * _HAS_FAT + _EDDY_PRICES[_EDDY_OF]
     of_points = np.r_[0, _RECOVERY_PRICE, _GAP_PRICE + POINT_PRICE * np.arange(len(bad_sds))]
-    faults = _sums(known + _HAS_FAT + (_EDDY_OF > 0), np.arange(len(of_points)) > 0, starts != 0)
     prices = np.full((*sds.shape, len(starts)), np.inf)
-    prices[:, BAD.start - 2 :: 2] = _sums(of_kinds, of_points, of_starts)
-    prices[:, BAD.start - 2 :: 2] += _SECOND_PRICE * np.maximum(faults - 1, 0)
+    prices[:, BAD.start - 2 :: 2] = of_kinds[:, None, None] + of_points[:, None] + of_starts
     return Hypotheses(starts, sds, prices)
-
-
-def _sums(first: Array, second: Array, third: Array) -> Array:
-    return first[:, None, None] + second[:, None] + third
 
 
 def _starts(near: float, step_time: float) -> tuple[Array, Array]:

@@ -62,9 +62,8 @@ class Rows:
         The smooth faults, a slow recovery, and then each point from `first` on that may be bad.
     """
 
-    def __init__(self, scan: Suspect, dry: Array, undone: Undone, water: Array, known: int) -> None:
+    def __init__(self, scan: Suspect, dry: Array, undone: Undone, water: Array) -> None:
         step_time, count = scan.step_time, len(scan.dictionary.names)
-        self._start, self._step_time, self._known = undone.start, step_time, known
         self.points = points = min(round(SPAN / step_time), len(dry))
         self._leftovers = leftovers = leftovers_of(points, step_time)
         time = scan.time[:points]
@@ -93,7 +92,8 @@ class Rows:
         last = min(first + max(round(LONGEST_GAP / step_time), 3), whole)
         smooth = np.vstack([terms.later(model, time), rows[-2:], 1j * model * terms.drifts(time)])
         worst = np.abs(residual[first:last]).max(initial=0)
-        self._bad_sds = np.full(last - first, max(_BAD_OF_WORST * worst, _BAD_OF_SIZE * size))
+        bad_sds = np.full(last - first, max(_BAD_OF_WORST * worst, _BAD_OF_SIZE * size))
+        self._prior = hypotheses(undone.start, step_time, bad_sds)
         self.wet = model + water[:points]
         gains = terms.recovery(self.wet, first)
         self.faults = np.vstack([smooth, gains, terms.of_any_phase(np.eye(last, points)[first:])])
@@ -115,8 +115,7 @@ class Rows:
         """The FID without so much of the first of the `faults`."""
         return self.model + self._left - sizes @ self.faults[: len(sizes)]
 
-    def evidence(self, echo: Array, more: int) -> Evidence:
-        """Without this `echo`, if the scan has so many `more` faults than the `known` ones."""
-        prior = hypotheses(self._start, self._step_time, self._bad_sds, known=self._known + more)
+    def evidence(self, echo: Array) -> Evidence:
+        """Without this `echo`."""
         left = self.seen(self._left - echo[: self.points])
-        return Evidence(left, self._seen_faults, prior, self._humps, self._kinds)
+        return Evidence(left, self._seen_faults, self._prior, self._humps, self._kinds)
