@@ -54,8 +54,8 @@ _GRAVE_FROM = {"echo": 0.4, "eddy_rad": 1.0, "shift_ppm": 0, "start_deg_per_ppm"
 # The beat of split lines passes for an echo of up to this height. An echo gives up to this
 # evidence of movement.
 _TALLEST_BEAT, _BEAT_PRICE = 0.45, 10.0
-# What undoing a drift gains by chance.
-_EDDY_PRICE = 4.0
+# What undoing a drift or an echo gains by chance.
+_REPAIR_PRICE = 4.0
 
 
 def is_sound(scan: Phased) -> bool:
@@ -121,8 +121,8 @@ def _undone_by_mistake(scan: Phased, mending: Mending) -> Evidence | None:
     rival = evidence(scan.fid, mending.with_echoes() * scan.scale)
     if not (rival.explains or rival.motion > _BEAT_PRICE):
         return None
-    mended = evidence(scan.fid, mending.data * scan.scale).likeliest if bent else -np.inf
-    return None if mended > rival.likeliest + _EDDY_PRICE else rival
+    mended = evidence(scan.fid, mending.data * scan.scale).likeliest
+    return None if mended > rival.likeliest + _REPAIR_PRICE else rival
 
 
 def _read(scan: Suspect) -> Reading:

@@ -23,6 +23,8 @@ _GIVE = 0.01
 _LEAST, _MOST_OF_IT = 0.015, 0.85
 # And it lowers the cost by this much.
 _PRICE = 40.0
+# What its place and width add, over the line itself. An echo, which grows, takes more.
+_MOST_ASTRAY = 3.0
 # After this time the scan still has this share of it, as it has not of an early echo.
 _LASTS, _KEPT = 7.0, 0.4
 
@@ -126,9 +128,10 @@ def missing_line(scan: Suspect, dry: Array, unknowns: Array) -> Array:
     before, after = power_of(fft(rests, len(ppm), norm="ortho")[:, near]).sum(axis=1) - noise
     line = (with_it[-3:] @ flat[-3:]).view(complex)
     late = line * (time > _LASTS)
-    lasts = with_it[-3] > 0 and np.vdot(late, left).real > _KEPT * power_of(late).sum()
+    lasts = np.vdot(late, left).real > _KEPT * power_of(late).sum()
+    decays = np.abs(with_it[-2:]).max() < _MOST_ASTRAY * with_it[-3]
     explains = before - after > max(_MOST_OF_IT * before, _PRICE * variance)
-    if not (lasts and explains and power_of(line).sum() > _LEAST * whole):
+    if not (lasts and decays and explains and power_of(line).sum() > _LEAST * whole):
         return np.zeros(len(dry), complex)
     shape = tissue_model(scan.dictionary, len(dry)).line_shapes(values)[0, choline]
     return size * with_it[-3:] @ forms * shape
