@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
+from scipy.signal import iirpeak, lfilter
 
 import mrsclass as mc
 from benchmarks import repair_accuracy
@@ -70,6 +70,16 @@ def test_a_receiver_that_rings_down_under_the_metabolites_is_undone(hz):
     right, found = mc.process([clean, with_signal(clean, ringing, 0.7)])
     assert (found.status, distance(found, right) < 0.16) == ("ok", True)
     assert found.quality["repaired_first_points"] >= 1
+
+
+@pytest.mark.parametrize("ppm", [1.5, 2.2, 2.7])
+def test_a_filter_that_rings_on_both_sides_of_the_water_is_undone(ppm):
+    clean = scan("normal", snr=80)
+    hz = (4.7 - ppm) * clean.frequency_mhz
+    resonator = iirpeak(hz, hz / (1.1 * clean.frequency_mhz), clean.width_hz)
+    ringing = lfilter(*resonator, np.arange(clean.points) == 0)
+    right, found = mc.process([clean, with_signal(clean, ringing, 0.7)])
+    assert (found.status, distance(found, right) < 0.16) == ("ok", True)
 
 
 @pytest.mark.parametrize("phase_deg", [0, 90, 180, 270])
