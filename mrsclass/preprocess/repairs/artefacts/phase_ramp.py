@@ -9,6 +9,7 @@ from numpy.fft import fft, fftfreq, ifft
 
 from mrsclass.core import Array, Fid
 from mrsclass.preprocess.findings import EmptyStart, Unrepaired
+from mrsclass.preprocess.hlsvd import hlsvd
 from mrsclass.preprocess.phasing.match import match
 from mrsclass.preprocess.registry import Changes, step
 from mrsclass.preprocess.repairs.artefacts.timing import water_in
@@ -27,6 +28,8 @@ _WRAPPED, _EMPTY = 3.0, 4.0
 _LOW, _BEGUN = 0.35, 0.12
 # So many places are tried per point, and between them a line is exact to this share.
 _FINER, _EXACT = 16, 1e-3
+# So many damped lines foretell the first point.
+_COMPONENTS = 6
 # Turning back must lower the cost of a good fit of the tissue by the first, since a filter or a bad
 # first point can look like a ramp. It may raise it by the second if whole points have moved round.
 _GOOD_FIT, _NEEDED, _ALLOWED = 0.15, 1.5, 10.0
@@ -43,7 +46,7 @@ def remove_phase_ramp(stack: FidStack) -> Changes:
     changes = [Change()] * len(stack.scans)
     for row, (onset, wrapped) in _onsets(stack.data).items():
         fid = stack.scans[row]
-        if abs(onset) * step_time < _LEAST:
+        if abs(onset) * step_time < _LEAST or (not wrapped and _merely_cancels(fid.data, onset)):
             continue
         empty = [EmptyStart()] * (onset * step_time > LONGEST_GAP)
         changes[row], data = Change(findings=empty), _turned_back(fid.data, onset)
@@ -58,6 +61,14 @@ def remove_phase_ramp(stack: FidStack) -> Changes:
                 data=data, found=found, quality=quality, findings=findings, **waters
             )
     return changes
+
+
+def _merely_cancels(data: Array, onset: float) -> bool:
+    """Whether the later points foretell a faint first one, as where lipid and water are opposed."""
+    if round(onset) != 1:
+        return False
+    poles, amplitudes, signals = hlsvd(data[1 : 1 + _REACH], _COMPONENTS)
+    return bool(abs(amplitudes @ (signals[:, 0] / poles)) < _LOW * np.abs(data[:_REACH]).max())
 
 
 def _moved_too(water: Fid, onset_s: float) -> Fid:
