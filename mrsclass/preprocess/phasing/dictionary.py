@@ -77,17 +77,21 @@ _DRUGS = {
         "couplings_hz": [[0, 1, -11.8], [0, 2, 2.8], [1, 2, 6.2], [2, 3, 8.7]],
     },
 }
-# The basis's lipids as {name: (amount, share of its width)}: mobile lipid can be much sharper.
-# Those at 0.9 and 2 ppm come with the one at 1.3.
+# The basis's lipids as {name: (amount, share of its width, offset in ppm)}. Mobile lipid can be
+# much sharper, and INTERPRET puts its tallest line at 1.29 ppm. The others come with that one.
 _LIPIDS = {
-    "lipid": {"Lip13b": (1.0, 0.56)},
-    "lipid: broad": {"Lip13a": (1.0, 1.07)},
-    "lipid: methyl": {"Lip09": (1.0, 0.5), "Lip13b": (1.2, 1.0)},
-    "lipid: broad methyl": {"Lip09": (1.0, 1.15), "Lip13a": (1.2, 1.0)},
-    "lipid: unsaturated": {"Lip20": (1.0, 0.93), "Lip13a": (1.0, 0.87)},
+    "lipid": {"Lip13b": (1.0, 0.56, 0.01)},
+    "lipid: broad": {"Lip13a": (1.0, 1.07, 0.01)},
+    "lipid: methyl": {"Lip09": (1.0, 0.5, 0.005), "Lip13b": (1.2, 1.0, 0.01)},
+    "lipid: broad methyl": {"Lip09": (1.0, 1.15, 0.005), "Lip13a": (1.2, 1.0, 0.01)},
+    "lipid: unsaturated": {"Lip20": (1.0, 0.93, 0), "Lip13a": (1.0, 0.87, 0.01)},
 }
-# INTERPRET puts their tallest line at 1.29 ppm, and the basis at 1.28.
-_LIPID_OFFSETS_PPM = {"Lip13a": 0.01, "Lip13b": 0.01, "Lip09": 0.005}
+# Methyl that lies a little off would pass for a wrong start. Phasing does without these, since
+# they can imitate the macromolecules of a scan that nulls the metabolites.
+_MOVED_METHYL = {
+    f"lipid: methyl {ppm:+}": {"Lip09": (1.0, 0.5, ppm), "Lip13b": (2.5, 1.0, 0.01)}
+    for ppm in (-0.03, 0.04)
+}
 _MACROMOLECULES = {"MM09": 1.0, "MM12": 0.3, "MM14": 0.75, "MM17": 0.375, "MM20": 1.5}
 _BROADEST = {
     f"macromolecules: {name}": {name: 1.0} for name in np.atleast_1d(OTHER_MACROMOLECULES).tolist()
@@ -162,7 +166,7 @@ def _among(names: tuple[str, ...], kind: str) -> Array:
 def dictionary_of(fid: Fid, *, full: bool = False, rare: bool = False) -> Dictionary:
     """The dictionary for a scan's field, echo time and sampling.
 
-    The `full` one, for suspect scans, adds the signals of an abscess and the broadest
+    The `full` one, for suspect scans, adds the signals of an abscess, moved methyl and the broadest
     macromolecules, which hardly bear on the phase but do on the first points. The `rare` one
     adds those of an abscess and of drugs.
     """
@@ -184,18 +188,14 @@ def fade(ppm: Array) -> Array:
     return 1 - ramp(ppm, *_FADE_PPM)
 
 
-def _lipid_lines(frequency_mhz: float) -> dict[str, list[tuple[float, float, float]]]:
+def _lipid_lines(frequency_mhz: float, full: bool) -> dict[str, list[tuple[float, float, float]]]:
     return {
         label: [
-            (
-                line.ppm[0] + _LIPID_OFFSETS_PPM.get(name, 0),
-                share * line.fwhm_ppm,
-                amount * line.amplitudes[0],
-            )
-            for name, (amount, share) in mixture.items()
+            (line.ppm[0] + offset_ppm, share * line.fwhm_ppm, amount * line.amplitudes[0])
+            for name, (amount, share, offset_ppm) in mixture.items()
             for line in basis.simulate(frequency_mhz, 0, names=[name]).lines[0]
         ]
-        for label, mixture in _LIPIDS.items()
+        for label, mixture in (_LIPIDS | (_MOVED_METHYL if full else {})).items()
     }
 
 
@@ -225,7 +225,7 @@ def _signals(acquisition: Acquisition, time: Array, full: bool, rare: bool) -> d
         names = _INVERTED + _ALSO_COUPLED * full
         inverted = mixed({name: _METABOLITES[name] for name in names}, _INVERTING_TE_MS)
         fids |= {f"{name}: inverted": fid for name, fid in inverted.items()}
-    for name, lines in (_LINES | abscess | _lipid_lines(frequency_mhz)).items():
+    for name, lines in (_LINES | abscess | _lipid_lines(frequency_mhz, full)).items():
         ppm, width_ppm, area = np.array(lines).T[:, :, None]
         waves = np.exp(2j * np.pi * ppm_to_hz(ppm, 1.0) * time)
         fids[name] = (area * waves * voigt(time, gaussian=width_ppm)).sum(axis=0)
