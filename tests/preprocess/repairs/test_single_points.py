@@ -110,3 +110,8 @@ def test_spikes_that_ring_or_lie_close_together_are_subtracted(clean, places):
     rung = lfilter([1], [1, 0.5, 0.3], sparks)
     left = remove_spikes(replace(clean, data=clean.data + rung)).data - clean.data
     assert np.linalg.norm(left) < 0.08 * np.linalg.norm(rung)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_lone_second_point_is_no_scan_and_raises_no_warning():
+    assert mc.process(mc.Fid(np.eye(1024, dtype=complex)[1], 1e-3, 63.9)).status != "ok"

@@ -68,7 +68,8 @@ def _merely_cancels(data: Array, onset: float) -> bool:
     if round(onset) != 1:
         return False
     poles, amplitudes, signals = hlsvd(data[1 : 1 + _REACH], _COMPONENTS)
-    return bool(abs(amplitudes @ (signals[:, 0] / poles)) < _LOW * np.abs(data[:_REACH]).max())
+    foretold = amplitudes @ (signals[:, 0] / (poles + 1e-30))
+    return bool(abs(foretold) < _LOW * np.abs(data[:_REACH]).max())
 
 
 def _moved_too(water: Fid, onset_s: float) -> Fid:
